@@ -1,0 +1,1 @@
+"""Code that two or more skills share. The source is scripts/common in the runverdict repository."""

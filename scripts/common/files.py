@@ -1,0 +1,268 @@
+"""Opening files as people really save them, listing folders, and writing without loss."""
+
+import codecs
+import gzip
+import os
+import re
+import stat
+import zlib
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import BinaryIO
+
+from common.problems import InputError, Notice
+
+BLOCK_BYTES = 1 << 18
+MAX_LINE_BYTES = 64 << 20
+MAX_DOCUMENT_BYTES = 1 << 30
+# Logs compress about tenfold; deflate can reach 1,030-fold.
+MAX_UNPACK_RATIO = 500
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_WIDE_BOMS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_CONTROL_BYTES = bytes(set(range(1, 32)) - set(b"\a\b\t\n\v\f\r\x1b"))
+_NEVER_RESULTS = {".git", "__pycache__", "node_modules", "site-packages"}
+
+
+def open_regular(path: Path) -> BinaryIO:
+    """Open for reading. A pipe or device is refused, since reading one may never end."""
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError(f"{path}: not a regular file. Save its contents to a file first.")
+        return path.open("rb")
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be read ({error.strerror}). Check the path and its permissions."
+        ) from None
+
+
+def chunks(path: Path, notices: list[Notice]) -> Iterator[bytes]:
+    """A text file's bytes in pieces: gunzipped, UTF-16 and UTF-32 made UTF-8, without a BOM."""
+    pieces = _unpacked(path, notices)
+    first = next(pieces, b"")
+    encoding = _wide_encoding(first)
+    if encoding is None:
+        yield first.removeprefix(codecs.BOM_UTF8)
+        yield from pieces
+        return
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    for piece in chain([first], pieces):
+        yield decoder.decode(piece).encode()
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    for bom, encoding in _WIDE_BOMS.items():
+        if head.startswith(bom):
+            return encoding
+    even, odd = head[0:64:2], head[1:64:2]
+    if len(odd) >= 4:
+        if all(even) and not any(odd):
+            return "utf-16-le"
+        if all(odd) and not any(even):
+            return "utf-16-be"
+    return None
+
+
+def _unpacked(path: Path, notices: list[Notice]) -> Iterator[bytes]:
+    with open_regular(path) as file:
+        # Stop at today's size, so that a file that is still growing has an end.
+        size = os.fstat(file.fileno()).st_size
+        packed = file.read(2) == _GZIP_MAGIC
+        file.seek(0)
+        if packed:
+            yield from _gunzipped(path, file, size, notices)
+            return
+        while piece := file.read(min(BLOCK_BYTES, size - file.tell())):
+            yield piece
+
+
+def _gunzipped(path: Path, file: BinaryIO, size: int, notices: list[Notice]) -> Iterator[bytes]:
+    room = max(2 * MAX_LINE_BYTES, size * MAX_UNPACK_RATIO)
+    pending = bytearray()
+    try:
+        with gzip.GzipFile(fileobj=file) as unpacked:
+            # read1 hands over what was unpacked before any damage; read would lose it.
+            while piece := unpacked.read1(BLOCK_BYTES):
+                room -= len(piece)
+                if room < 0:
+                    raise InputError(
+                        f"{path}: unpacks to over {MAX_UNPACK_RATIO} times its size. "
+                        "If that is intended, gunzip it first."
+                    )
+                pending += piece
+                if len(pending) >= BLOCK_BYTES:
+                    yield bytes(pending)
+                    pending.clear()
+    except (EOFError, gzip.BadGzipFile, zlib.error):
+        notices.append(cut_off(path))
+    yield bytes(pending)
+
+
+def cut_off(path: Path) -> Notice:
+    return Notice(
+        "truncated",
+        f"{path} is cut off or damaged. What came before was read, so its last values may not be "
+        "the run's last. Copy it again once the run has ended.",
+    )
+
+
+def blocks(path: Path, notices: list[Notice], *, split_long_lines: bool = False) -> Iterator[bytes]:
+    """A text file in blocks of whole lines. Only the last may lack its closing newline.
+
+    A progress bar can redraw one line for gigabytes. With `split_long_lines`, such a line comes in
+    several blocks, cut after a carriage return where it has one; without, it is refused.
+    """
+    pending = bytearray()
+    for piece in chunks(path, notices):
+        end = piece.rfind(b"\n") + 1
+        if not end and split_long_lines and len(pending) >= 4 * BLOCK_BYTES:
+            end = piece.rfind(b"\r") + 1 or len(piece)
+        if end:
+            yield b"".join((pending, memoryview(piece)[:end]))
+            pending.clear()
+        pending += memoryview(piece)[end:]
+        if len(pending) > MAX_LINE_BYTES:
+            raise InputError(
+                f"{path}: has a line of over {MAX_LINE_BYTES >> 20} MB. "
+                "Check that it is a text file with one record a line."
+            )
+    if pending:
+        yield bytes(pending)
+
+
+def record_blocks(path: Path, notices: list[Notice]) -> Iterator[bytes]:
+    """`blocks` for data files: CRLF, the doubled CR of Windows CSVs and a lone CR all become LF."""
+    for block in blocks(path, notices):
+        yield re.sub(rb"\r+\n|\r", b"\n", block) if b"\r" in block else block
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, else the Windows code page that spreadsheets save in."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        text = data.decode(errors="replace")
+        has_utf8 = re.search(r"[^\x00-\x7f\ufffd]", text)
+        return text if has_utf8 else data.decode("cp1252", errors="replace")
+
+
+def read_bytes(path: Path, limit: int = MAX_DOCUMENT_BYTES) -> bytes:
+    """A whole text document as `chunks` gives it. A damaged archive is an error here."""
+    notices: list[Notice] = []
+    data = bytearray()
+    for piece in chunks(path, notices):
+        data += piece
+        if len(data) > limit:
+            raise InputError(
+                f"{path}: is over {limit >> 20} MB, too large for this kind of file. "
+                "Check that it is the file you meant."
+            )
+    if notices:
+        raise InputError(f"{path}: the gzip data is cut off or damaged. Copy the file again.")
+    return bytes(data)
+
+
+def read_text(path: Path, limit: int = MAX_LINE_BYTES) -> str:
+    """A whole text document, with LF line ends."""
+    return re.sub(r"\r+\n|\r", "\n", decode(read_bytes(path, limit)))
+
+
+def head(path: Path) -> bytes:
+    """The first block of a file, for telling its format."""
+    return next(chunks(path, []), b"")
+
+
+def is_binary(start: bytes) -> bool:
+    """NUL bytes alone prove nothing: crashes and network disks leave runs of them in logs."""
+    sample = start.replace(b"\0", b"")[:8192]
+    controls = len(sample) - len(sample.translate(None, _CONTROL_BYTES))
+    return controls > 0.02 * len(sample) + 1 or (bool(start) and not sample)
+
+
+def natural_key(name: object) -> list[tuple[int, str]]:
+    """Sorts `seed-2` before `seed-10`."""
+    parts = re.split(r"([0-9]{1,30})", str(name))
+    return [(int(part), part) if index % 2 else (0, part) for index, part in enumerate(parts)]
+
+
+def children(folder: Path, notices: list[Notice] | None = None) -> list[Path]:
+    """A folder's entries in natural order, less the `._` twins that macOS leaves in archives."""
+    try:
+        found = [path for path in folder.iterdir() if not path.name.startswith("._")]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    except OSError as error:
+        if notices is not None:
+            notices.append(
+                Notice(
+                    "unreadable",
+                    f"{folder} cannot be listed ({error.strerror}), so nothing in it was read. "
+                    "Check its permissions.",
+                )
+            )
+        return []
+    return sorted(found, key=lambda path: natural_key(path.name))
+
+
+def is_dir(path: Path) -> bool:
+    """Unlike Path.is_dir before Python 3.14, never raises."""
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def is_file(path: Path) -> bool:
+    """Unlike Path.is_file before Python 3.14, never raises."""
+    return os.path.isfile(path)  # noqa: PTH113
+
+
+def walk(
+    folder: Path,
+    notices: list[Notice] | None = None,
+    *,
+    max_depth: int = 32,
+    enter: Callable[[Path], bool] = lambda _: True,
+) -> Iterator[Path]:
+    """Regular files below a folder, shallowest first. Follows links, each real folder once."""
+    seen = {os.path.realpath(folder)}
+    level = [folder]
+    for _ in range(max_depth + 1):
+        below = []
+        for path in (path for parent in level for path in children(parent, notices)):
+            if is_file(path):
+                yield path
+            elif is_dir(path) and path.name not in _NEVER_RESULTS and enter(path):
+                real = os.path.realpath(path)
+                if real not in seen:
+                    seen.add(real)
+                    below.append(path)
+        level = below
+
+
+def write_atomic(path: Path, content: str | bytes) -> None:
+    """Replace a file in one step, so that an interrupted write leaves the old one whole."""
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"{path}: is not a regular file. Give the path of a file to write.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                draft.chmod(stat.S_IMODE(target.stat().st_mode))
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be written ({error.strerror}). Choose a place you can write to."
+        ) from None

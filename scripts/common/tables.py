@@ -1,0 +1,170 @@
+"""CSV and TSV as programs and spreadsheets save them."""
+
+import csv
+import io
+import re
+import statistics
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+from common import files
+from common.problems import InputError, Notice, skipped_lines
+
+Row = tuple[int, list[str]]
+
+_DELIMITERS = "\t;,|"
+_SAMPLE_ROWS = 1000
+_HEADER_ROWS = 20
+_NUMERIC = re.compile(
+    r"[-+\u2212(]?[.,]?\d[\d.,'\u2019 \xa0\u202f]*(?:e[-+]?\d+)?\s?[%)]?|[-+]?(?:nan|inf)", re.I
+)
+_SPACING = str.maketrans({"\u2212": "-", "(": "-", **dict.fromkeys(")'\u2019 \xa0\u202f")})
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(?:\{mark}\d{{2,3}})*\{mark}\d{{3}}") for mark in ".,"
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """`rows` is read once, lazily: (line number, stripped cells), padded to the header's width.
+
+    Empty rows and repeats of the header are dropped. A row may be wider than the header.
+    """
+
+    path: Path
+    header: list[str]
+    rows: Iterator[Row]
+    decimal_mark: str | None
+
+    def number(self, cell: str, line: int) -> float | None:
+        """A cell's value, or None for an empty cell or text. As in a spreadsheet, `85%` is 0.85."""
+        if not cell or "_" in cell:
+            return None
+        if self.decimal_mark != ",":
+            try:
+                return float(cell)
+            except ValueError:
+                pass
+        if not _NUMERIC.fullmatch(cell):
+            return None
+        digits = cell.translate(_SPACING).removesuffix("%")
+        mark = _decimal_mark_of(digits) or self.decimal_mark
+        if mark is None and "," in digits:
+            raise InputError(
+                f"{self.path}:{line}: {cell!r} has a decimal comma or a thousands separator. "
+                "Save the table with decimal points and no thousands separators."
+            )
+        digits = digits.replace(".", "").replace(",", ".") if mark == "," else digits
+        try:
+            return float(digits.replace(",", "") + ("e-2" if cell.endswith("%") else ""))
+        except ValueError:
+            return None
+
+
+def read_table(path: Path, notices: list[Notice]) -> Table:
+    """Open a table, finding its delimiter, header row and decimal mark from its first rows."""
+    lines = (
+        line
+        for block in files.record_blocks(path, notices)
+        for line in io.StringIO(files.decode(block).replace("\0", ""))
+    )
+    opening = list(islice(lines, _SAMPLE_ROWS))
+    layout = find_header(opening)
+    if layout is None:
+        raise InputError(
+            f"{path}: has no header row with two or more columns. Save it as CSV or TSV with the "
+            "column names above the values."
+        )
+    delimiter, (header_line, header) = layout
+    body = chain(opening[header_line:], lines)
+    rows = (
+        (line, cells + [""] * (len(header) - len(cells)))
+        for line, cells in _rows(body, delimiter, header_line, path, notices)
+        if cells != header
+    )
+    sample = list(islice(rows, _SAMPLE_ROWS))
+    return Table(path, header, chain(sample, rows), _decimal_mark(sample, delimiter))
+
+
+def find_header(lines: list[str]) -> tuple[str, Row] | None:
+    """The delimiter and header row that explain the most of a file's first lines."""
+    best, layout = 0.0, None
+    for delimiter in _DELIMITERS:
+        rows = list(islice(_rows(lines, delimiter, 0, "", []), 2 * _HEADER_ROWS))
+        for index, row in enumerate(rows[:_HEADER_ROWS]):
+            below = [cells for _, cells in rows[index + 1 : index + 11]]
+            if _is_header(row[1], below):
+                width = len(row[1])
+                fit = sum(len(cells) == width for cells in below) / len(below) if below else 0.5
+                score = width * (fit + 0.1)
+                if score > best:
+                    best, layout = score, (delimiter, row)
+                break
+    return layout
+
+
+def _is_header(cells: list[str], below: list[list[str]]) -> bool:
+    names = [cell for cell in cells if cell]
+    if len(names) < 2 or cells[0].startswith("#{") or 2 * _numbers_in(names) >= len(names):
+        return False
+    if not below:
+        return True
+    # A title is narrower than the table under it. pandas leaves its index column unnamed.
+    width = len(names) + (not cells[0])
+    if width < statistics.median_low(sum(map(bool, row)) for row in below):
+        return False
+    next_is_header = not _numbers_in(below[0]) and sum(map(bool, below[0])) >= width
+    return not (next_is_header and len(below) > 1 and all(map(_numbers_in, below[1:])))
+
+
+def _numbers_in(cells: list[str]) -> int:
+    return sum(bool(_NUMERIC.fullmatch(cell)) for cell in cells)
+
+
+def _rows(
+    lines: Iterable[str], delimiter: str, offset: int, source: object, notices: list[Notice]
+) -> Iterator[Row]:
+    csv.field_size_limit(files.MAX_LINE_BYTES)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=False)
+    bad = []
+    while True:
+        try:
+            cells = [cell.strip() for cell in next(reader)]
+        except StopIteration:
+            break
+        except csv.Error:
+            bad.append(offset + reader.line_num)
+            continue
+        if any(cells):
+            yield offset + reader.line_num, cells
+    if bad:
+        notices.append(skipped_lines(source, bad, "table rows"))
+
+
+def _decimal_mark_of(digits: str) -> str | None:
+    """The decimal mark that this number alone proves. `1,234` and `1.234` prove neither."""
+    marks = [mark for mark in digits if mark in ".,"]
+    if not marks:
+        return None
+    if len(set(marks)) == 2:
+        return marks[-1]
+    if not _GROUPED[marks[0]].fullmatch(digits):
+        return marks[0]
+    return None if len(marks) == 1 else ",."[marks[0] == ","]
+
+
+def _decimal_mark(sample: list[Row], delimiter: str) -> str | None:
+    numbers = [
+        cell.translate(_SPACING).removesuffix("%")
+        for _, cells in sample
+        for cell in cells
+        if _NUMERIC.fullmatch(cell) and cell.count(".") < 2
+    ]
+    proven = {mark for mark in map(_decimal_mark_of, numbers) if mark}
+    if len(proven) == 1:
+        return proven.pop()
+    # Semicolons are what spreadsheets use where the comma is the decimal mark.
+    has_commas = any("," in number for number in numbers)
+    return "," if delimiter == ";" and has_commas and not proven else None

@@ -1,0 +1,1 @@
+"""Reading training runs as trainers leave them, and judging their curves."""
