@@ -1,0 +1,1 @@
+"""Speed and calibration benchmarks. Run them with `python3 scripts/dev.py bench`."""
