@@ -2,7 +2,7 @@
 """What the readers produce."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from common.problems import Notice
 
 Floats = NDArray[np.float64]
-Lines = NDArray[np.int32]
+Integers = NDArray[np.int32]
 # Picks the metrics to keep in memory, by name.
 Keep = Callable[[str], bool]
+
+SECONDS_PER = {"ms": 0.001, "s": 1.0, "min": 60.0, "h": 3600.0}
 
 
 def keep_all(_name: str) -> bool:
@@ -34,10 +36,9 @@ class Restart:
 class Series:
     """One metric of one run, never empty, in logged order. Values may be NaN or infinite.
 
-    `axis` names what `steps` counts, as the source has it ("step", "epoch", ...), or is "record"
-    when the source has no usable counter and steps are 1, 2, 3, ... Steps never decrease.
-    `lines` holds each point's line in a text source. `unit` is "s" for durations, which are
-    converted to seconds, "%" for values printed with a percent sign, else "".
+    `axis` says what `steps` counts: "step", "epoch", or "record" when the source has no usable
+    counter and steps are 1, 2, 3, ... Steps never decrease. `lines` holds each point's line in a
+    text source. Values stay as logged; `unit` is "", "%" or a key of SECONDS_PER.
     """
 
     name: str
@@ -45,25 +46,42 @@ class Series:
     values: Floats
     source: Path
     axis: str
-    lines: Lines | None = None
+    lines: Integers | None = None
     unit: str = ""
     restarts: tuple[Restart, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """`names` lists every metric in a source, and `series` holds those that were kept.
+
+    Some formats also carry the run's settings, its commit, or clock times that give its duration.
+    """
+
+    names: tuple[str, ...] = ()
+    series: Mapping[str, Series] = field(default_factory=dict)
+    config: Mapping[str, Any] | None = None
+    seed: int | None = None
+    git_sha: str | None = None
+    seconds: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Run:
     """One training run.
 
-    `names` lists every metric found and `series` holds those that were kept. `config` is flat,
-    by dotted key, unmasked, and None when the run has no config. `seed` is the recorded one; a
-    seed that only the name gives comes from `arms.seeds_of`. `format` is "" without metrics.
+    `config` is flat, by dotted key, unmasked, and None when the run has none. `seed` is the
+    recorded one; `seeds.seeds_of` adds those that only names give. `format` is "" and `files` is
+    empty when there are no metrics.
     """
 
     path: Path
     format: str
+    files: tuple[Path, ...]
     names: tuple[str, ...]
     series: Mapping[str, Series]
     config: Mapping[str, Any] | None
     seed: int | str | None
     git_sha: str | None
+    seconds: float | None
     notices: tuple[Notice, ...]

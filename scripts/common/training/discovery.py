@@ -1,0 +1,197 @@
+"""Telling one run from a folder of runs, and finding the files that hold a run's metrics."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from common import files
+from common.problems import InputError, Notice
+from common.training import configs, formats, names, seeds
+from common.training.formats import Format
+from common.training.readers import mlflow, textlog
+
+MAX_DEPTH = 7
+
+_CHECKPOINT = re.compile(r"(?:tmp-)?(?:checkpoint|ckpt)[-_]?\d+")
+_NEVER_RUNS = re.compile(
+    r"\..*|__pycache__|node_modules|site-packages|latest-run|artifacts|media|plugins|code|src"
+    r"|configs?|conf|data|datasets?|analysis|figures|plots|weights|tmp"
+)
+# Folders where a run keeps its own metrics.
+_TRACKER = re.compile(r"wandb|mlruns|runs?|(?:\w+_)?logs?|tb|tensorboard\w*|csv|vis_data|files")
+# Words in the names of one run's several logs, as against the names of several runs.
+_ROLE_WORDS = {
+    *names.SPLITS, "log", "logs", "out", "err", "stdout", "stderr", "output", "console", "main",
+    "metrics", "results", "history", "all", "rank", "worker", "gpu", "node", "",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Source:
+    """The files that hold a run's metrics in one format."""
+
+    format: Format
+    files: tuple[Path, ...]
+
+
+@dataclass(frozen=True)
+class Located:
+    """A run's sources, best first, and the folders that may hold its settings, outermost first."""
+
+    path: Path
+    sources: tuple[Source, ...] = ()
+    folders: tuple[Path, ...] = ()
+
+
+def find_runs(path: Path, notices: list[Notice]) -> list[Path]:
+    """The path itself when it is one run, else the runs below it."""
+    return [run.path for run in locate(path, notices)]
+
+
+def locate(path: Path, notices: list[Notice]) -> list[Located]:
+    if not os.path.exists(path):  # noqa: PTH110 - Path.exists can raise.
+        raise InputError(f"{path}: no such file or folder. Check the path.")
+    if files.is_dir(path):
+        return _Search(notices).runs_in(path, 0)
+    source = Source(formats.format_of_given(path), (path,))
+    around = _Search([]).runs_in(path.parent, MAX_DEPTH)
+    # A file shares its folder's settings when it is that folder's one run.
+    owned = len(around) == 1 and any(path in other.files for other in around[0].sources)
+    return [Located(path, (source,), around[0].folders if owned else ())]
+
+
+@dataclass
+class _Search:
+    notices: list[Notice]
+    seen: set[str] = field(default_factory=set)
+
+    def runs_in(self, folder: Path, depth: int) -> list[Located]:
+        real = os.path.realpath(folder)
+        if real in self.seen or (depth and _is_deleted(folder)):
+            return []
+        self.seen.add(real)
+        entries = files.children(folder, self.notices)
+        subfolders = [p for p in entries if files.is_dir(p) and not _NEVER_RUNS.fullmatch(p.name)]
+        found = self._formats(entries)
+        parts = _parts(subfolders, found)
+        for part in parts:
+            for kind, paths in self._formats(files.children(part, self.notices)).items():
+                if kind.fixed and (kind not in found or kind.name == "TensorBoard"):
+                    found.setdefault(kind, []).extend(paths)
+        own = Located(folder, _sources(found), (folder, *parts))
+        if any(source.format.name == "MLflow" for source in own.sources):
+            return [own]
+        deeper = [p for p in subfolders if p not in parts and not _CHECKPOINT.fullmatch(p.name)]
+        below = [run for p in deeper if depth < MAX_DEPTH for run in self.runs_in(p, depth + 1)]
+        return _decide(own, below)
+
+    def _formats(self, entries: list[Path]) -> dict[Format, list[Path]]:
+        found: dict[Format, list[Path]] = {}
+        for path in entries:
+            try:
+                kind = None if files.is_dir(path) else formats.format_of(path)
+            except InputError as error:
+                self.notices.append(Notice("unreadable", f"{error} It was skipped."))
+                continue
+            # A file beside its own gzipped copy counts once.
+            if kind and not (path.suffix == ".gz" and path.with_suffix("") in entries):
+                found.setdefault(kind, []).append(path)
+        return found
+
+
+def _is_deleted(folder: Path) -> bool:
+    meta = folder / "meta.yaml"
+    return os.access(meta, os.R_OK) and files.is_file(meta) and mlflow.is_deleted(meta)
+
+
+def _parts(subfolders: list[Path], found: dict[Format, list[Path]]) -> list[Path]:
+    """Subfolders that belong to this run: the newest checkpoint, W&B's files, TensorBoard's."""
+    checkpoints = [
+        folder
+        for folder in subfolders
+        if _CHECKPOINT.fullmatch(folder.name) and files.is_file(folder / "trainer_state.json")
+    ]
+    has_events = any(kind.name == "TensorBoard" for kind in found)
+    events = [
+        folder
+        for folder in subfolders
+        if (folder.name in names.SPLITS or (has_events and not seeds.has_seed_part(folder.name)))
+        and _only_events(folder)
+    ]
+    newest = max(checkpoints, key=lambda p: int(re.sub(r"\D", "", p.name)), default=None)
+    return [*filter(None, [newest]), *events, *(p for p in subfolders if p.name == "files")]
+
+
+def _only_events(folder: Path) -> bool:
+    held = [p.name for p in files.children(folder) if files.is_file(p) and p.name[0] != "."]
+    return bool(held) and all("tfevents" in name for name in held)
+
+
+def _sources(found: dict[Format, list[Path]]) -> tuple[Source, ...]:
+    return tuple(Source(kind, tuple(found[kind])) for kind in formats.FORMATS if kind in found)
+
+
+def _decide(own: Located, below: list[Located]) -> list[Located]:
+    """Whether a folder is one run, or holds runs as subfolders or as files."""
+    measured = [run for run in below if run.sources]
+    apart = [run for run in measured if not _TRACKER.fullmatch(_top(own.path, run.path))]
+    fixed = [source for source in own.sources if source.format.fixed]
+    # Beside several runs, a results.csv is their summary.
+    if fixed and (len(apart) < 2 or fixed[0].format.name != "CSV"):
+        return [own]
+    as_files = _runs_as_files(own)
+    if len(as_files) > max(len(measured), 1):
+        return as_files
+    if len(measured) > 1 or any(seeds.has_seed_part(_top(own.path, run.path)) for run in below):
+        return below
+    if measured:
+        inner = measured[0]
+        if len(below) > 1 and apart:
+            return below
+        merged = sorted(own.sources + inner.sources, key=lambda s: formats.FORMATS.index(s.format))
+        return [Located(own.path, tuple(merged), own.folders + inner.folders)]
+    if len(below) > 1 and not as_files:
+        return below
+    is_run = as_files or configs.has_run_files(own.path) or any(map(_is_data, own.sources))
+    return [own] if is_run else below
+
+
+def _top(folder: Path, path: Path) -> str:
+    return path.relative_to(folder).parts[0]
+
+
+def _is_data(source: Source) -> bool:
+    return source.format is not formats.TEXT_LOG or any(map(_has_metrics, source.files))
+
+
+def _has_metrics(log: Path) -> bool:
+    start = files.head(log)
+    return len(start) >= files.BLOCK_BYTES or textlog.has_metrics(start)
+
+
+def _runs_as_files(own: Located) -> list[Located]:
+    """Each file as a run, where a folder holds several of one kind that are not one run's."""
+    source = max(own.sources, key=lambda s: len(s.files) * _is_data(s), default=None)
+    if source is None or source.format.fixed or not _is_data(source):
+        return []
+    paths = list(source.files)
+    if source.format is formats.TEXT_LOG:
+        full = [path for path in paths if _has_metrics(path)]
+        # A log that crashed before its first metric is a lost seed, and has to be counted.
+        alike = {_template(path) for path in full}
+        paths = [path for path in paths if path in full or _template(path) in alike]
+    roles = all(map(_is_role, paths))
+    seeded = sum(seeds.has_seed_part(path.name) for path in paths) > 1
+    if len(paths) < 2 or roles or (configs.has_run_files(own.path) and not seeded):
+        return [own]
+    return [Located(path, (Source(source.format, (path,)),)) for path in paths]
+
+
+def _template(path: Path) -> str:
+    return re.sub(r"[0-9a-f]*\d[0-9a-f]*|\b[a-f]{4}\b", "#", path.name)
+
+
+def _is_role(path: Path) -> bool:
+    stem = re.sub(r"(?<=rank|_gpu|node|rker)[-_]?\d+", "", path.name.lower().partition(".")[0])
+    return _ROLE_WORDS.issuperset(re.split(r"[\W_]+", stem))

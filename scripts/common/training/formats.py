@@ -1,0 +1,151 @@
+"""The table of formats, and telling which one a file is."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from common import files
+from common.problems import InputError, Notice
+from common.training import names
+from common.training.model import Keep, Reading, Series
+from common.training.readers import csvfiles, jsonfiles, mlflow, tensorboard, textlog, wandb
+
+Reader = Callable[[Sequence[Path], Keep, list[Notice]], Reading]
+
+
+@dataclass(frozen=True)
+class Format:
+    """`pattern` matches a whole file name, less `.gz`; `confirm` then looks inside the file.
+
+    A trainer writes a file with a `fixed` name once for each run, so its folder is that run.
+    """
+
+    name: str
+    pattern: str
+    read: Reader
+    fixed: bool = True
+    confirm: Callable[[Path], bool] = lambda _: True
+
+
+def _each(read: Callable[[Path, Keep, list[Notice]], Reading]) -> Reader:
+    """Read a run's files one by one. What `val.csv` or `eval.log` holds is of that split."""
+
+    def read_all(paths: Sequence[Path], keep: Keep, notices: list[Notice]) -> Reading:
+        if len(paths) == 1:
+            return read(paths[0], keep, notices)
+        readings = [_in_split_of_file(read, path, keep, notices) for path in paths]
+        series: dict[str, Series] = {}
+        for found in (found for reading in readings for found in reading.series.values()):
+            # Ranks, or stdout beside a log file, repeat each other: the fullest copy stands.
+            if found.name not in series or len(found.values) > len(series[found.name].values):
+                series[found.name] = found
+        every_name = dict.fromkeys(name for reading in readings for name in reading.names)
+        return replace(readings[0], names=tuple(every_name), series=series)
+
+    return read_all
+
+
+def _in_split_of_file(
+    read: Callable[[Path, Keep, list[Notice]], Reading],
+    path: Path,
+    keep: Keep,
+    notices: list[Notice],
+) -> Reading:
+    words = re.split(r"[\W_]+", path.name.lower())
+    split = next((word for word in words if word in names.SPLITS), "train")
+    found = read(path, lambda name: keep(names.in_split(name, split)), notices)
+    renamed = [replace(s, name=names.in_split(name, split)) for name, s in found.series.items()]
+    return replace(
+        found,
+        names=tuple(names.in_split(name, split) for name in found.names),
+        series={series.name: series for series in renamed},
+    )
+
+
+def _starts(test: Callable[[bytes], bool]) -> Callable[[Path], bool]:
+    return lambda path: test(files.head(path))
+
+
+def _names_a_result(start: bytes) -> bool:
+    keys = set(re.findall(rb'"([^"\\]{1,80})"\s*:\s*\[?\s*"?[-\dNI]', start[:65536]))
+    found = (key.decode(errors="replace") for key in keys)
+    return any(names.goal_of(name) and names.clock_unit(name) is None for name in found)
+
+
+_JSON, _TABLE, _LOG = _each(jsonfiles.read), _each(csvfiles.read), _each(textlog.read)
+_LOG_NAME = r".*\.(?:log|txt|out|err|stdout|stderr|[oe]\d+)(?:\.rank\d+)?|log|stdout|stderr|output"
+TEXT_LOG = Format("text log", _LOG_NAME, _LOG, False, _starts(lambda s: not files.is_binary(s)))
+# Best first: a run is read from the first format that has metrics.
+FORMATS = (
+    Format("JSON lines", r"metrics\.jsonl", _JSON),
+    Format("Hugging Face Trainer", r"trainer_state\.json", _JSON),
+    Format(
+        "JSON lines",
+        r"(?:metrics|scalars|result|progress)\.json|(?:wandb-history|trainer_log)\.jsonl",
+        _JSON,
+        confirm=_starts(lambda start: jsonfiles.is_lines(start) and start.count(b"\n{") > 0),
+    ),
+    Format("CSV", r"(?:metrics|progress|results)\.[ct]sv", _TABLE),
+    Format("MLflow", r"meta\.yaml", _each(mlflow.read), confirm=mlflow.is_run),
+    Format("W&B history", r".*\.wandb", _each(wandb.read_history)),
+    Format("TensorBoard", r".*tfevents.*", tensorboard.read),
+    Format("JSON lines", r".*\.(?:jsonl|ndjson)", _JSON, False),
+    Format(
+        "JSON lines",
+        rf".*\.json|{_LOG_NAME}",
+        _JSON,
+        False,
+        _starts(lambda start: jsonfiles.is_lines(start) and start.count(b"\n{") > 0),
+    ),
+    Format("CSV", r".*\.[ct]sv", _TABLE, False),
+    Format("CSV", _LOG_NAME, _TABLE, False, _starts(csvfiles.is_table)),
+    Format(
+        "JSON",
+        r"(?!wandb-).*\.json|log",
+        _JSON,
+        False,
+        _starts(lambda start: start.lstrip()[:1] in b"[{" and _names_a_result(start)),
+    ),
+    Format("W&B summary", r"wandb-summary\.json", _each(wandb.read_summary)),
+    TEXT_LOG,
+)
+LOOKED_FOR = (
+    "metrics.jsonl or other JSON lines, a CSV or TSV table, trainer_state.json, TensorBoard event "
+    "files, an MLflow or W&B run, and text logs with `key: value` or `key=value` lines"
+)
+_NOT_METRICS = re.compile(
+    r"(?:readme|notes?|licen[cs]e|requirements|changelog|todo|summary|seed|git_sha|git_?diff|cmd"
+    r"|command|vocab|merges|labels|classes|env|pip|debug(?:-\w+)?)(?:[._-].*)?(?<!\d)\.(?:txt|log)"
+    r"|(?:.*[._-])?(?:config|args|params|hparams|tokenizer|vocab|metadata|opt|predictions?)\.\w+|\..*"
+)
+
+
+def format_of(path: Path) -> Format | None:
+    """The format of a file found in a folder, where notes and settings are passed over."""
+    name = path.name.lower().removesuffix(".gz")
+    if _NOT_METRICS.fullmatch(name):
+        return None
+    return _first_match(path, name)
+
+
+def format_of_given(path: Path) -> Format:
+    """The format of a file that the user named, whatever it is called."""
+    name = path.name.lower().removesuffix(".gz")
+    start = files.head(path)
+    stand_in = "x.wandb" if start.startswith(wandb.MAGIC) else "log"
+    found = _first_match(path, name)
+    if found is None and name.endswith(".json"):
+        return next(known for known in FORMATS if known.name == "JSON")
+    if found is None and not name.endswith((".md", ".yaml", ".yml", ".py")):
+        found = _first_match(path, stand_in)
+    is_text = found is None or found.name not in ("TensorBoard", "W&B history")
+    if is_text and files.is_binary(start):
+        raise InputError(f"{path}: is a binary file, not a log. Give a run with {LOOKED_FOR}.")
+    if found is None:
+        raise InputError(f"{path}: is not in a known format. Looked for {LOOKED_FOR}.")
+    return found
+
+
+def _first_match(path: Path, name: str) -> Format | None:
+    return next((f for f in FORMATS if re.fullmatch(f.pattern, name) and f.confirm(path)), None)

@@ -1,0 +1,181 @@
+"""What a metric's name says: which data it was measured on, what it is, and which way is better."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from common.nested import snake_case
+
+Goal = Literal["min", "max"]
+
+SPLITS = {
+    **dict.fromkeys(("train", "training", "trn", "tr"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "eval", "evaluation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+# Hugging Face's closing `train_loss` is the mean over the whole run, not a point of the curve.
+WHOLE_RUN_LOSS = "train/train_loss"
+
+_FILLERS = {"epoch", "metrics", "metric", "average", "avg", "charts", "losses", "scalars"}
+_SYNONYMS = (
+    (r"learning_?rates?", "lr"),
+    (r"grad(?:ient)?s?_?norms?|g_?norm|grad_2_0_norm_total", "grad_norm"),
+    (r"accuracy", "acc"),
+    (r"perplexity", "ppl"),
+    (r"^(?:total_loss|loss_total|mean_loss|loss_mean|loss_loss|lm_loss)$", "loss"),
+)
+_SPLITLESS = {"lr", "grad_norm"}
+# First match wins, so `loss_scale` has no direction and `reward_loss` is a loss.
+_GOALS: tuple[tuple[str, Goal | None], ...] = (
+    (
+        r"std|stdev|stderr|sd|var|scale|scaler|weight|coef|coeff|lambda|count|num|neg|negative"
+        r"|threshold|gap|diff|delta|drop|patience|every|interval|freq|entropy_loss|lr|grad_norm|rejected",
+        None,
+    ),
+    (
+        r"\w*loss(?:es)?|err|error|errors|ppl|r?mse|mae|mape|nll|xent|cross_?entropy|wer|cer|eer"
+        r"|fid|bpb|bpc|bpd|ece|brier|regret|lpips|latency|fail|failures?|false|miss",
+        "min",
+    ),
+    (
+        r"acc|f1|auc|auroc|auprc|m?ap|m?ar|precision|prec|recall|\w*bleu|rouge\w*|rewards?|rew"
+        r"|returns?|m?iou|dice|dsc|psnr|ssim|success|win|winrate|throughput|per_sec(?:ond)?|tok_s"
+        r"|fps|mfu|r2|ndcg|mrr|em|exact_match|top_?\d+|mcc|pearsonr?|spearmanr?|kappa|pass|hits?",
+        "max",
+    ),
+    (r"time|runtime|walltime|elapsed|duration|seconds|cost", "min"),
+    (r"(?<!anomaly_)(?<!toxicity_)score", "max"),
+)
+_CLOCK = re.compile(
+    r"(?:(?:total|wall|wall_clock|cumulative|time)_)?(?:time|elapsed|time_elapsed|elapsed_time"
+    r"|runtime|walltime|wallclock|wall|time_total)(?:_(?P<unit>ms|s|sec|secs|seconds|min|h))?"
+)
+_CUMULATIVE = re.compile(
+    r"(?:^|_)(?:cumulative|cum|seen|elapsed|total_(?:tokens|timesteps|flos|flops|cost)"
+    r"|(?:tokens|timesteps|episodes)_total)(?:_|$)"
+)
+
+
+class Identity(NamedTuple):
+    """Equal for names of the same thing. A name without a split is taken to be of training."""
+
+    split: str
+    base: str
+
+
+@lru_cache(maxsize=1 << 14)
+def identity(name: str) -> Identity:
+    if name == WHOLE_RUN_LOSS:
+        return Identity("train", "whole_run_loss")
+    words = snake_case(name).split("_")
+    splits = {SPLITS[word] for word in words if word in SPLITS}
+    rest = [word for word in words if word not in SPLITS]
+    base = "_".join([word for word in rest if word not in _FILLERS] or rest) or name
+    for pattern, synonym in _SYNONYMS:
+        base = re.sub(rf"(?<![^_])(?:{pattern})(?![^_])", synonym, base)
+    if base in _SPLITLESS or not splits:
+        return Identity("train", base)
+    # `eval/train_loss` is measured on training data; `eval/test_loss` on test data.
+    return Identity(next(split for split in ("test", "train", "val") if split in splits), base)
+
+
+def names_split(name: str) -> bool:
+    return any(word in SPLITS for word in snake_case(name).split("_"))
+
+
+def in_split(name: str, split: str) -> str:
+    """The name of a metric that a `val` or `test` line, row or file holds."""
+    plain = SPLITS.get(split, "train") == "train" or identity(name).base in _SPLITLESS
+    return name if plain or names_split(name) else f"{split}_{name}"
+
+
+def same_thing(wanted: str, names: Iterable[str]) -> list[str]:
+    """The names for what `wanted` names. It never crosses from one split to another."""
+    known = list(names)
+    return [wanted] if wanted in known else [n for n in known if identity(n) == identity(wanted)]
+
+
+def resolve(wanted: str, names: Iterable[str]) -> list[str]:
+    """What a user's exact or short name could mean, by the closest kind of match that has any."""
+    known = list(names)
+    spelled = snake_case(wanted)
+    split, base = identity(wanted)
+    allowed = [name for name in known if not names_split(wanted) or identity(name).split == split]
+    # A prefix such as `best_` makes it another quantity, where `rollout/` only files it.
+    allowed = [name for name in allowed if not re.search(r"\b(?:best|min|max)_", name.lower())]
+    tiers = (
+        [name for name in known if name == wanted],
+        [name for name in known if snake_case(name) == spelled],
+        same_thing(wanted, known),
+        [name for name in allowed if _ends_in(name, base)],
+    )
+    return next(filter(None, tiers), [])
+
+
+def _ends_in(name: str, base: str) -> bool:
+    """`mAP50` is short for `metrics/mAP50(B)`, and `ep_rew_mean` for `rollout/ep_rew_mean`."""
+    forms = {name, re.sub(r"\(\w+\)$", "", name)}
+    return any(f"_{identity(form).base}".endswith(f"_{base}") for form in forms)
+
+
+@lru_cache(maxsize=1 << 14)
+def goal_of(name: str) -> Goal | None:
+    """Whether lower or higher is better, where the name tells."""
+    for part in (name.rpartition("/")[2], name):
+        base = identity(part).base
+        for pattern, goal in _GOALS:
+            if re.search(rf"(?<![^_])(?:{pattern})\d*(?![^_])", base):
+                return goal
+    return "min" if "losses" in snake_case(name).split("_") else None
+
+
+def is_loss(name: str) -> bool:
+    """Any loss, parts such as `box_loss` included."""
+    return "loss" in name.lower() and goal_of(name) == "min" and name != WHOLE_RUN_LOSS
+
+
+def is_main_loss(name: str) -> bool:
+    return identity(name).base in ("loss", "loss_step", "batch_loss")
+
+
+def find_loss(names: Iterable[str], split: str) -> str | None:
+    """The plain loss of "train", "val" or "test"."""
+    found = [name for name in names if is_main_loss(name) and identity(name).split == split]
+    return min(found, key=lambda name: (identity(name).base != "loss", len(name)), default=None)
+
+
+def find_held_out_loss(names: Iterable[str]) -> str | None:
+    known = list(names)
+    return find_loss(known, "val") or find_loss(known, "test")
+
+
+def find_lr(names: Iterable[str]) -> str | None:
+    """`lr` under any spelling, else that of the first optimiser or parameter group."""
+    group = r"(?:_(?:pg|group)?_?\d|_adamw?|_sgd)*"
+    return _shortest(names, rf"(?:(?:optim\w*|opt|current|trainer|hyperparams?)_)?lr{group}")
+
+
+def find_grad_norm(names: Iterable[str]) -> str | None:
+    return _shortest(
+        names, r"(?:(?:optim\w*|opt|global|total|trainer)_)?grad_norm(?:_total|_step)?"
+    )
+
+
+def _shortest(names: Iterable[str], pattern: str) -> str | None:
+    found = [name for name in names if re.fullmatch(pattern, identity(name).base)]
+    return min(found, key=lambda name: (len(identity(name).base), name), default=None)
+
+
+def clock_unit(name: str) -> str | None:
+    """For a name that may be time since the start, its unit or ""; None for any other name."""
+    split, base = identity(name)
+    match = _CLOCK.fullmatch(base) if split == "train" else None
+    if match is None:
+        return None
+    return "s" if (match["unit"] or "").startswith("s") else match["unit"] or ""
+
+
+def may_accumulate(name: str) -> bool:
+    """Times and running totals, whose last value is the result when they never fall."""
+    return clock_unit(name) is not None or bool(_CUMULATIVE.search(snake_case(name)))

@@ -1,0 +1,93 @@
+"""Records of names and values into columns: wide, nested, or one name and value each."""
+
+from array import array
+from collections.abc import Sequence
+from operator import itemgetter
+from typing import Any
+
+from common import nested
+from common.jsonl import Record
+from common.training import names, steps
+from common.training.columns import Columns
+from common.training.model import Integers
+
+NAME_KEYS = ("name", "metric", "metric_name", "tag", "key")
+SPLIT_KEYS = ("split", "mode", "phase", "stage", "subset", "set", "context", "type", "event")
+# Ray repeats the whole config in every record.
+_SETTINGS_KEYS = {"config", "hparams", "args"}
+
+
+def add(columns: Columns, lines: Sequence[int], records: list[Record]) -> None:
+    """Add a batch of records, a column at a time: that keeps the loops inside C."""
+    keys = _keys(records)
+    if not {"value", "train_runtime", *SPLIT_KEYS}.isdisjoint(keys):
+        records = list(map(_widened, records))
+        keys = _keys(records)
+    keys = [key for key in keys if key not in _SETTINGS_KEYS]
+    _add_columns(columns, columns.add_rows(lines), records, keys, "", 1)
+
+
+def _keys(records: list[Record]) -> list[str]:
+    first = list(records[0])
+    return first + sorted(set().union(*records).difference(first))
+
+
+def _widened(record: Record) -> Record:
+    """A record with its long form, its split and Hugging Face's summary spelled in its names."""
+    wide = dict(record)
+    name_key = next((key for key in NAME_KEYS if isinstance(wide.get(key), str)), None)
+    if name_key and "value" in wide:
+        value = wide.pop("value")
+        wide[wide.pop(name_key)] = value
+    if "train_runtime" in wide and "train_loss" in wide:
+        wide[names.WHOLE_RUN_LOSS] = wide.pop("train_loss")
+    labels = (wide[key].lower() for key in SPLIT_KEYS if isinstance(wide.get(key), str))
+    split = next((label for label in labels if label in names.SPLITS), "train")
+    if names.SPLITS[split] == "train":
+        return wide
+    shared = ("seed", "timestamp", *_SETTINGS_KEYS)
+    return {
+        key if key in shared or steps.counter_kind(key) else names.in_split(key, split): value
+        for key, value in wide.items()
+    }
+
+
+def _add_columns(
+    columns: Columns,
+    rows: Integers,
+    records: list[Record],
+    keys: list[str],
+    prefix: str,
+    depth: int,
+) -> None:
+    if depth > nested.MAX_DEPTH:
+        raise nested.too_deep(columns.source)
+    for key in keys:
+        name = prefix + key
+        sample = next((record[key] for record in records if record.get(key) is not None), None)
+        if isinstance(sample, dict):
+            at = [
+                index for index, record in enumerate(records) if isinstance(record.get(key), dict)
+            ]
+            inner = [records[index][key] for index in at]
+            _add_columns(columns, rows[at], inner, _keys(inner), f"{name}.", depth + 1)
+        elif columns.wants(name):
+            _add_values(columns, name, rows, records, key, is_flag=isinstance(sample, bool))
+        elif nested.as_number(sample) is not None:
+            columns.column(name)
+
+
+def _add_values(
+    columns: Columns, name: str, rows: Integers, records: list[Record], key: str, *, is_flag: bool
+) -> None:
+    values: Sequence[Any]
+    try:
+        values = () if is_flag else array("d", list(map(itemgetter(key), records)))
+    except (KeyError, TypeError, OverflowError):
+        at = [index for index, record in enumerate(records) if key in record]
+        numbers = {index: nested.as_number(records[index][key]) for index in at}
+        at = [index for index in at if numbers[index] is not None]
+        rows, values = rows[at], [numbers[index] for index in at]
+    column = columns.column(name) if values else None
+    if column:
+        column.extend(rows, values)

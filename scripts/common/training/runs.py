@@ -1,0 +1,108 @@
+"""Reading whole runs: metrics from the best source, with settings, seed and commit."""
+
+import os
+import signal
+from collections.abc import Sequence
+from itertools import repeat
+from pathlib import Path
+
+from common import cli, markdown, nested
+from common.problems import InputError, Notice, counted, listed
+from common.training import configs, discovery, formats
+from common.training.discovery import Located, Source
+from common.training.model import Keep, Reading, Run, keep_all
+
+# Below this, starting processes costs more than it saves.
+_PARALLEL_BYTES = 8 << 20
+
+
+def read_run(path: Path, keep: Keep = keep_all) -> Run:
+    """The one run at `path`."""
+    notices: list[Notice] = []
+    found = discovery.locate(path, notices)
+    if len(found) > 1:
+        held = listed(os.path.relpath(run.path, path) for run in found)
+        raise InputError(f"{path}: holds {len(found)} runs ({held}). Give one of them.")
+    if not found:
+        raise no_runs(path, notices)
+    return read_located(found[0], keep, notices)
+
+
+def no_runs(path: Path, notices: Sequence[Notice] = ()) -> InputError:
+    if notices:
+        return InputError(f"{path}: no readable run. {notices[0].message}")
+    cause = "holds no run in a known format" if any(path.iterdir()) else "is an empty folder"
+    return InputError(f"{path}: {cause}. Looked for {formats.LOOKED_FOR}.")
+
+
+def read_runs(located: Sequence[Located], keep: Keep = keep_all) -> list[Run]:
+    """Runs in order, on every core when they are large. `keep` has to pickle."""
+    paths = [path for run in located for source in run.sources[:1] for path in source.files]
+    size = sum(path.stat().st_size for path in paths if os.path.isfile(path))  # noqa: PTH113
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    workers = min(len(located), cores or 1, 8)
+    if workers > 1 and size > _PARALLEL_BYTES:
+        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+        try:
+            quiet_interrupt = (signal.SIGINT, signal.SIG_DFL)
+            pool = ProcessPoolExecutor(workers, None, signal.signal, quiet_interrupt)
+            try:
+                results = pool.map(read_located, located, repeat(keep))
+                return [next(results) for _ in cli.progress(located, "Reading runs")]
+            finally:
+                pool.shutdown(cancel_futures=True)
+        except (OSError, NotImplementedError, BrokenExecutor):
+            pass  # Some sandboxes allow no processes or semaphores.
+    return [read_located(run, keep) for run in cli.progress(located, "Reading runs")]
+
+
+def read_located(located: Located, keep: Keep = keep_all, earlier: Sequence[Notice] = ()) -> Run:
+    notices = list(earlier)
+    reading, used = Reading(), None
+    for source in located.sources:
+        found = read_source(source, keep, notices)
+        reading = found if found.names or reading.config is None else reading
+        if found.names:
+            used = source
+            break
+    config = configs.read_config(located.folders, notices)
+    if config is None and reading.config is not None:
+        config = nested.flatten(reading.config, located.path)
+    noted = configs.as_seed(configs.read_note(located.folders, configs.SEED_FILE, notices))
+    seeds = [noted, *configs.seeds_in(config or {}).values(), reading.seed]
+    return Run(
+        path=located.path,
+        format=used.format.name if used else "",
+        files=used.files if used else (),
+        names=reading.names,
+        series=reading.series,
+        config=config,
+        seed=next((seed for seed in seeds if seed is not None), None),
+        git_sha=configs.read_note(located.folders, configs.COMMIT_FILE, notices) or reading.git_sha,
+        seconds=reading.seconds,
+        notices=tuple(notices),
+    )
+
+
+def read_source(source: Source, keep: Keep, notices: list[Notice]) -> Reading:
+    """One source's metrics, with a notice for each file in which a step goes back."""
+    reading = source.format.read(source.files, keep, notices)
+    most_restarted = sorted(reading.series.values(), key=lambda series: len(series.restarts))
+    for path, series in {series.source: series for series in most_restarted}.items():
+        if series.restarts:
+            places = [
+                f"{markdown.number(back.from_step, 9)} to {markdown.number(back.to_step, 9)}"
+                + (f" at line {back.line}" if back.line else "")
+                for back in series.restarts
+            ]
+            notices.append(
+                Notice(
+                    "restart",
+                    f"{path}: the {series.axis} goes back {counted(len(places), 'time')} "
+                    f"({listed(places, 3)}), as after a resume or relaunch. Later records replace "
+                    "the earlier ones from there on. If they are separate runs, give each its "
+                    "own file.",
+                )
+            )
+    return reading
