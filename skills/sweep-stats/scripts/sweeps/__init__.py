@@ -1,0 +1,1 @@
+"""The sweep-stats skill: what moved across a sweep of runs."""

@@ -1,0 +1,72 @@
+"""The command line."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+from common import cli, gates
+from sweeps import analysis, charts, loading, report
+from sweeps.model import SKILL
+from sweeps.result import as_json
+
+
+def _assignment(text: str) -> str:
+    if "=" not in text:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not KEY=VALUE; to compare with another sweep, use --vs"
+        )
+    return text
+
+
+def _parser() -> cli.Parser:
+    parser = cli.Parser(
+        "sweep_stats.py",
+        "Summarise a sweep, and say what moved against a baseline without false alarms.",
+        "Exit codes: 0 report made, 2 bad call or input. With --gate: 0 passed, 1 failed, "
+        "3 the data cannot decide.",
+    )
+    add = parser.add_argument
+
+    def add_list(flag: str, metavar: str, text: str, kind: Callable[[str], str] = str) -> None:
+        add(flag, nargs="+", action="extend", default=[], type=kind, metavar=metavar, help=text)
+
+    add("sweep", type=Path, metavar="SWEEP_DIR", help="<seed>-<rep>/events.jsonl, or training runs")
+    add("--vs", type=Path, metavar="BASELINE_DIR", help="the sweep to compare with")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="the whole result as JSON (the default)")
+    form.add_argument("--text", action="store_true", help="a Markdown report, the answer first")
+    add("--all", action="store_true", help="cut no table or list, and chart every metric")
+    add("--charts", action="store_true", help="draw box plots into logs/charts/<sweep-name>/")
+    add("--charts-dir", type=Path, metavar="DIR", help="draw them into DIR instead")
+    add_list("--metric", "GLOB", "report, correct over and gate on only these metrics")
+    add_list("--group-by", "KEY", "the settings that make a configuration; or folder, or none")
+    add_list("--baseline", "KEY=VALUE", "the configuration to test the others against", _assignment)
+    add("--goal", choices=["min", "max"], help="whether the lowest or highest configuration leads")
+    add(
+        "--missing",
+        choices=["auto", "zero", "skip"],
+        default="auto",
+        help="an absent field is 0: in maps of counts (auto, the default), always, or never",
+    )
+    add("--gate", choices=["unchanged"], help="exit 0 only if every metric is within ±10%%")
+    return parser
+
+
+def main(argv: list[str]) -> int:
+    parser = _parser()
+    given = parser.parse_args(argv)
+    if given.gate and not given.vs:
+        parser.error("--gate unchanged needs a baseline: add --vs BASELINE_DIR")
+    sweep, *baseline = loading.load([given.sweep, *filter(None, [given.vs])])
+    options = analysis.Options(
+        given.metric, given.group_by, given.baseline, given.goal, given.missing, bool(given.gate)
+    )
+    result = analysis.analyse(sweep, next(iter(baseline), None), options)
+    if given.charts or given.charts_dir:
+        folder = given.charts_dir or Path("logs", "charts", sweep.name)
+        result = charts.draw(result, folder, everything=given.all)
+    if given.text:
+        print(report.render(result, everything=given.all))
+    else:
+        cli.print_json(SKILL, as_json(result))
+    return gates.EXIT_CODES[result.gate.outcome] if result.gate else 0

@@ -1,0 +1,142 @@
+"""The answer in words. It is part of the result, so that JSON and text say the same."""
+
+from collections.abc import Iterable, Sequence
+
+from common import markdown
+from common.problems import counted, listed
+from sweeps import gate
+from sweeps.metrics import NOISE_PCT, Change, Metric, by_change
+from sweeps.ranking import Ranking
+from sweeps.result import Result, Verdict
+
+Row = tuple[str, Metric, Change]
+
+
+def of(result: Result) -> Verdict:
+    if result.baseline:
+        return _against_baseline(result)
+    if result.rankings:
+        return _of_ranking(result, result.rankings[0])
+    return _of_summary(result)
+
+
+def _of_summary(result: Result) -> Verdict:
+    runs, metrics = counted(len(result.sweep.runs), "run"), counted(len(result.metrics), "metric")
+    line = f"Summary of {metrics} over {runs}, with no baseline to compare with."
+    if len(result.sweep.runs) == 1:
+        return Verdict("summary", line, ("One run says nothing about how much runs vary.",))
+    spreads = {
+        label: metric.stdev / abs(metric.mean)
+        for label, metric in result.judged()
+        if metric.stdev and metric.mean
+    }
+    widest = sorted(spreads, key=spreads.__getitem__, reverse=True)[:3]
+    shares = (f"{_names([label])} {markdown.number(100 * spreads[label], 2)}%" for label in widest)
+    note = f"Most variable, as sd over |mean|: {listed(shares)}."
+    return Verdict("summary", line, (note,) if widest else ())
+
+
+def percent(value: float | None) -> str:
+    """A signed percentage, with enough digits that a sure small change does not read as 0."""
+    if value is None:
+        return markdown.UNKNOWN
+    if abs(value) < 1 or abs(value) >= 1e6:
+        return f"{markdown.signed(value, 2)}%"
+    # 9.96 must not be shown as the 10.0 that it fell short of.
+    near_edge = any(abs(value) < edge == round(abs(value), 1) for edge in (10, 30))
+    return f"{value:+.{3 if near_edge else 1}f}%"
+
+
+def _names(names: Iterable[str], limit: int = 5) -> str:
+    return listed((markdown.one_line(name, 100) for name in names), limit)
+
+
+def _moves(rows: Sequence[Row]) -> str:
+    def size(metric: Metric, change: Change) -> str:
+        if change.delta_pct_seed is None:
+            return f"from 0 to {markdown.number(metric.mean)}"
+        return percent(change.delta_pct_seed)
+
+    return listed((f"{markdown.one_line(label, 100)} {size(m, c)}" for label, m, c in rows), 5)
+
+
+def _against_baseline(result: Result) -> Verdict:
+    rows = [(label, m, m.vs_baseline) for label, m in result.judged() if m.vs_baseline]
+    rows.sort(key=lambda row: (not row[2].from_zero, by_change(row[1])))
+    tested = [row for row in rows if row[2].p_seed is not None]
+    if not tested:
+        return Verdict(
+            "untested",
+            "Cannot tell: no metric has values from two or more seeds on both sides.",
+            ("Any band here rests on single runs or on reps of one seed. Run at least 3 seeds.",),
+        )
+    confirmed, leads, rest = (
+        [row for row in tested if row[2].evidence == evidence]
+        for evidence in ("confirmed", "lead", "none")
+    )
+    notes = []
+    if leads:
+        notes.append(
+            f"{counted(len(leads), 'lead')}, which testing this many metrics can give by chance: "
+            f"{_moves(leads)}. To settle one, name it with --metric and rerun on fresh seeds."
+        )
+    doubtful = [(label, change) for label, _, change in rows if change.evidence != "confirmed"]
+    if alarms := [label for label, change in doubtful if change.band == "significant"]:
+        notes.append(f"In the significant band but not confirmed across seeds: {_names(alarms)}.")
+    if small := [label for label, _, change in confirmed if change.band == "noise"]:
+        notes.append(f"Confirmed, though small enough for the noise band: {_names(small)}.")
+    steady = [label for label, m, change in rest if gate.outcome(m, change) == "passed"]
+    if steady:
+        notes.append(f"No evidence of change, and within ±{NOISE_PCT}%: {_names(steady)}.")
+    if unsure := [label for label, m, change in rest if gate.outcome(m, change) != "passed"]:
+        notes.append(
+            f"No evidence of change, but {NOISE_PCT}% or more is not ruled out: {_names(unsure)}."
+        )
+    if untested := [label for label, _, change in rows if change.p_seed is None]:
+        notes.append(f"Not tested, for lack of two seeds on both sides: {_names(untested)}.")
+    total = counted(len(tested), "metric")
+    if confirmed:
+        line = f"Confirmed change in {len(confirmed)} of {total}: {_moves(confirmed)}."
+        return Verdict("changed", line, tuple(notes))
+    return Verdict(
+        "leads" if leads else "no_evidence", f"No confirmed change in {total}.", (*notes,)
+    )
+
+
+def _of_ranking(result: Result, ranking: Ranking) -> Verdict:
+    name, reference = markdown.one_line(ranking.field, 100), _names([ranking.reference])
+    subject = (
+        f"On {name}, the baseline is {reference}"
+        if ranking.chosen_by == "baseline"
+        else f"{reference} has the {ranking.chosen_by} mean {name}"
+    )
+    notes = []
+    if ranking.untested:
+        notes.append(f"Not tested, for lack of two seeds on both sides: {_sets(ranking.untested)}.")
+    if ranking.tied:
+        notes.append("Not told apart does not mean equal: more seeds may separate them.")
+    if ranking.goal is None and ranking.chosen_by != "baseline":
+        notes.append(
+            f"The name {name} does not say which way is better. If lower is, use --goal min."
+        )
+    columns = {group.name: group.metric(ranking.field) for group in result.groups}
+    if partial := [group for group, metric in columns.items() if metric.non_finite]:
+        notes.append(f"Runs that ended non-finite are left out, which flatters {_sets(partial)}.")
+    if len(result.rankings) > 1 and ranking.comparisons:
+        notes.append(
+            "Each metric's tests are corrected on their own. Choose the metric that decides "
+            "before looking, and name it with --metric."
+        )
+    if not ranking.comparisons:
+        return Verdict("untested", f"{subject}, but there are too few seeds to test it.", (*notes,))
+    findings = [f"differs from {_sets(ranking.differ)}"] if ranking.differ else []
+    findings += [f"cannot be told apart from {_sets(ranking.tied)}"] if ranking.tied else []
+    code = "not_separated" if not ranking.differ else "separated"
+    if ranking.differ and (ranking.tied or ranking.untested):
+        code = "partly_separated"
+    return Verdict(code, f"{subject}. It {', and '.join(findings)}.", tuple(notes))
+
+
+def _sets(groups: Sequence[str]) -> str:
+    """A name of several settings has commas of its own."""
+    return _names(f"({name})" if ", " in name else name for name in groups)
