@@ -1,0 +1,9 @@
+batch_size: 64
+model:
+  hidden: 48
+optimizer:
+  lr: 0.03
+  warmup_steps: 100
+rng: PCG64
+seed: 3
+steps: 2000
