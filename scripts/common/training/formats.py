@@ -32,6 +32,9 @@ def _each(read: Callable[[Path, Keep, list[Notice]], Reading]) -> Reader:
     """Read a run's files one by one. What `val.csv` or `eval.log` holds is of that split."""
 
     def read_all(paths: Sequence[Path], keep: Keep, notices: list[Notice]) -> Reading:
+        for path in paths:
+            if path.suffix != ".wandb" and files.is_binary(files.head(path)):
+                raise _binary(path)
         if len(paths) == 1:
             return read(paths[0], keep, notices)
         readings = [_in_split_of_file(read, path, keep, notices) for path in paths]
@@ -141,10 +144,14 @@ def format_of_given(path: Path) -> Format:
         found = _first_match(path, stand_in)
     is_text = found is None or found.name not in ("TensorBoard", "W&B history")
     if is_text and files.is_binary(start):
-        raise InputError(f"{path}: is a binary file, not a log. Give a run with {LOOKED_FOR}.")
+        raise _binary(path)
     if found is None:
         raise InputError(f"{path}: is not in a known format. Looked for {LOOKED_FOR}.")
     return found
+
+
+def _binary(path: Path) -> InputError:
+    return InputError(f"{path}: is a binary file, not text. Give a run with {LOOKED_FOR}.")
 
 
 def _first_match(path: Path, name: str) -> Format | None:

@@ -30,7 +30,7 @@ _SPLITLESS = {"lr", "grad_norm"}
 _GOALS: tuple[tuple[str, Goal | None], ...] = (
     (
         r"std|stdev|stderr|sd|var|scale|scaler|weight|coef|coeff|lambda|count|num|neg|negative"
-        r"|threshold|gap|diff|delta|drop|patience|every|interval|freq|entropy_loss|lr|grad_norm|rejected",
+        r"|threshold|gap|diff|delta|drop|patience|code|every|interval|freq|entropy_loss|lr|grad_norm|rejected",
         None,
     ),
     (
@@ -54,6 +54,7 @@ _CLOCK = re.compile(
 _CUMULATIVE = re.compile(
     r"(?:^|_)(?:cumulative|cum|seen|elapsed|total_(?:tokens|timesteps|flos|flops|cost)"
     r"|(?:tokens|timesteps|episodes)_total)(?:_|$)"
+    r"|(?:^|_)(?:time|tokens|flops|cost|hours|seconds|energy)$"
 )
 
 

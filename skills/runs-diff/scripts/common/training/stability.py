@@ -16,12 +16,13 @@ from common.training.model import Floats, Run, Series
 DIVERGED_FACTOR = 3
 # or, for a training loss, when it fell by this share of its start and gave this share back.
 LEARNED_SHARE, LOST_SHARE = 0.5, 0.9
-# A spike is this multiple of the median of the SPIKE_WINDOW points around it.
-SPIKE_FACTOR, SPIKE_WINDOW = 5, 50
+# A spike is this multiple of the median of the SPIKE_WINDOW points around it, and, on a log
+# scale, this many robust standard deviations above it.
+SPIKE_FACTOR, SPIKE_WINDOW, SPIKE_SIGMAS = 5, 50, 4
 # A gradient norm has blown up when it ends at this multiple of its first half's median.
 BLOW_UP_FACTOR = 10
 
-_SIGNS_OF_RL = re.compile(r"reward|return|(?<![a-z])rew(?![a-z])", re.I)
+_SIGNS_OF_RL = re.compile(r"reward|return(?!_?code)|(?<![a-z])rew(?![a-z])", re.I)
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,12 @@ def spikes(series: Series) -> list[Finding]:
     levels = np.maximum(np.maximum(padded[:-2], padded[2:]), levels)
     around = np.repeat(levels, width)
     around = np.pad(around, (len(at) - len(around), 0), mode="edge")
-    high = (values / SPIKE_FACTOR > around) & (around > 0)
+    positive = (values > 0) & (around > 0)
+    if not positive.any():
+        return []
+    excess = np.log(np.where(positive, values, 1)) - np.log(np.where(positive, around, 1))
+    noise = _sigma(np.diff(np.log(values[positive][:100_000]))) / math.sqrt(2)
+    high = excess > max(math.log(SPIKE_FACTOR), SPIKE_SIGMAS * noise)
     high[: int(high.argmin())] = False
     high[0] = False
     edges = np.flatnonzero(np.diff(high, prepend=False, append=False))
@@ -118,6 +124,11 @@ def spikes(series: Series) -> list[Finding]:
         _finding("spike", series, int(at[a + values[a:b].argmax()]), int(b - a), lasting=False)
         for a, b in zip(edges[::2], edges[1::2], strict=True)
     ]
+
+
+def _sigma(values: Floats) -> float:
+    """A standard deviation that outliers do not move; 0 for too few values to tell."""
+    return 1.4826 * float(np.median(abs(values - np.median(values)))) if len(values) > 8 else 0.0
 
 
 def _medians(values: Floats, width: int) -> Floats:

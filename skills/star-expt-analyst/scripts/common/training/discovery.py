@@ -56,7 +56,9 @@ def locate(path: Path, notices: list[Notice]) -> list[Located]:
     if files.is_dir(path):
         return _Search(notices).runs_in(path, 0)
     source = Source(formats.format_of_given(path), (path,))
-    around = _Search([]).runs_in(path.parent, MAX_DEPTH)
+    around = (
+        _Search([]).runs_in(path.parent, MAX_DEPTH) if configs.has_run_files(path.parent) else []
+    )
     # A file shares its folder's settings when it is that folder's one run.
     owned = len(around) == 1 and any(path in other.files for other in around[0].sources)
     return [Located(path, (source,), around[0].folders if owned else ())]

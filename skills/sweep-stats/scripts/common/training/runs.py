@@ -26,7 +26,16 @@ def read_run(path: Path, keep: Keep = keep_all) -> Run:
         raise InputError(f"{path}: holds {len(found)} runs ({held}). Give one of them.")
     if not found:
         raise no_runs(path, notices)
-    return read_located(found[0], keep, notices)
+    run = read_located(found[0], keep, notices)
+    require_readable([run])
+    return run
+
+
+def require_readable(runs: Sequence[Run]) -> None:
+    """One unreadable run among readable ones is a notice. With none readable, it is the error."""
+    causes = [n.message for run in runs for n in run.notices if n.code == "unreadable_metrics"]
+    if causes and not any(run.names for run in runs):
+        raise InputError(causes[0])
 
 
 def no_runs(path: Path, notices: Sequence[Notice] = ()) -> InputError:
@@ -62,7 +71,11 @@ def read_located(located: Located, keep: Keep = keep_all, earlier: Sequence[Noti
     notices = list(earlier)
     reading, used = Reading(), None
     for source in located.sources:
-        found = read_source(source, keep, notices)
+        try:
+            found = read_source(source, keep, notices)
+        except InputError as error:
+            notices.append(Notice("unreadable_metrics", str(error)))
+            continue
         reading = found if found.names or reading.config is None else reading
         if found.names:
             used = source

@@ -13,7 +13,7 @@ from common.training import names, steps
 
 # Digits inside a name (`acc1`, `top-5`, `R@10`) stay part of it.
 NUMBER = re.compile(
-    r"((?:[-+](?<![\w.@][-+]))?(?<![\w@])(?<!\w[-.])"
+    r"(?=[-+\d.nNiI])((?:[-+](?<![\w.@][-+]))?(?<![\w@])(?<!\w[-.])"
     r"(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)(?:\.\d*)?|\d+(?:\.\d*|,\d+(?![\d.]|,\d))?|\.\d+)"
     r"(?:[eE][-+]?\d+)?|(?:nan|NaN|NAN|inf|Inf|INF)(?:inity)?\b))"
 )

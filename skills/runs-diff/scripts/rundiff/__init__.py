@@ -1,0 +1,1 @@
+"""runs-diff: two arms of training runs in, one verdict out."""

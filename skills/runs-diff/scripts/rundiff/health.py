@@ -1,0 +1,217 @@
+"""How each arm trained: gradient norms, learning-rate schedule, length and wall time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from common import markdown, stats
+from common.problems import Notice
+from common.training import names, stability
+from common.training.model import SECONDS_PER, Floats, Run, Series
+from rundiff import metric
+from rundiff.metric import Curves
+from rundiff.readings import plain_step
+from rundiff.samples import Sample
+
+# Loggers round a learning rate, some to three digits.
+_SAME_LR = 2e-3
+_SAME_LENGTH = 0.001
+_SHAPE_TOLERANCE = 0.03
+
+
+@dataclass(frozen=True)
+class Event:
+    run: Path
+    kind: str
+    metric: str
+    axis: str
+    step: float
+    value: float
+    count: int
+    lasting: bool
+    leading: bool
+
+
+@dataclass(frozen=True)
+class GradNorm:
+    """Medians over the runs of the first, median and last value, and the largest of all."""
+
+    metric: str
+    first: float
+    median: float
+    last: float
+    max: float
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """`warmup_end` is None where the rate starts at its peak."""
+
+    metric: str
+    axis: str
+    warmup_end: float | None
+    peak: float
+    decay: str
+    final: float
+
+
+@dataclass(frozen=True)
+class Health:
+    axis: str | None
+    length: tuple[float, float] | None
+    seconds: stats.Summary
+    grad_norm: GradNorm | None
+    lr: Schedule | None
+    events: list[Event]
+
+
+def grad_norm_of(run: Run) -> Series | None:
+    return run.series.get(names.find_grad_norm(run.series) or "")
+
+
+def lr_of(run: Run) -> Series | None:
+    return run.series.get(names.find_lr(run.series) or "")
+
+
+def arm_lr(sample: Sample) -> Series | None:
+    return next(filter(None, map(lr_of, sample.runs or sample.arm.runs)), None)
+
+
+def assess(sample: Sample, curves: Curves) -> Health:
+    """Events come from every run, and the figures from those that count, if any do."""
+    runs = [run for run in sample.runs or sample.arm.runs if run in curves]
+    axis = curves[runs[0]].axis if runs else None
+    ends = [_length(run, curves[run]) for run in runs if curves[run].axis == axis]
+    rate = arm_lr(sample)
+    return Health(
+        axis=axis,
+        length=(min(ends), max(ends)) if ends else None,
+        seconds=stats.summarize([time for time in map(_seconds, runs) if time is not None]),
+        grad_norm=_grad_norm(list(filter(None, map(grad_norm_of, runs)))),
+        lr=_schedule(rate) if rate else None,
+        events=[event for run in sample.arm.runs for event in _events(run, curves.get(run))],
+    )
+
+
+def _length(run: Run, headline: Series) -> float:
+    """Training can go on past the last evaluation."""
+    loss = run.series.get(names.find_loss(run.series, "train") or "", headline)
+    return plain_step(max(s.steps[-1] for s in (headline, loss) if s.axis == headline.axis))
+
+
+def _seconds(run: Run) -> float | None:
+    """A logged clock, in seconds unless it says otherwise; else the span of the timestamps."""
+    for name in sorted(run.series, key=lambda name: name.startswith("_")):
+        series, unit = run.series[name], names.clock_unit(name)
+        # One bare `time` may be of a step, and a time past 1e9 is a date.
+        is_total = len(series.values) > 2 or names.identity(name).base != "time"
+        if unit is not None and is_total and metric.accumulates(series):
+            first, last = float(series.values[0]), float(series.values[-1])
+            scale = SECONDS_PER.get(series.unit or unit, 1.0)
+            if np.isfinite(last):
+                return (last - first or None) if first * scale > 1e9 else last * scale
+    return run.seconds
+
+
+def _grad_norm(many: list[Series]) -> GradNorm | None:
+    finite = [series.values[np.isfinite(series.values)] for series in many]
+    rows = [(values[0], np.median(values), values[-1]) for values in finite if len(values)]
+    if not rows:
+        return None
+    largest = max(float(values.max()) for values in finite if len(values))
+    first, median, last = np.median(rows, axis=0).tolist()
+    return GradNorm(many[0].name, first, median, last, largest)
+
+
+def _events(run: Run, headline: Series | None) -> Iterator[Event]:
+    gradient = grad_norm_of(run)
+    loss = run.series.get(names.find_loss(run.series, "train") or "")
+    for series in {s.name: s for s in (loss, headline, gradient) if s}.values():
+        found = [stability.non_finite(series)]
+        if series is gradient:
+            found += [stability.blow_up(series), *stability.spikes(series)]
+        elif names.is_loss(series.name) and not stability.is_reinforcement(run.names):
+            found.append(stability.divergence(series))
+        for it in filter(None, found):
+            where = series.axis, plain_step(it.step)
+            yield Event(
+                run.path, it.kind, it.metric, *where, it.value, it.count, it.lasting, it.leading
+            )
+
+
+def _schedule(series: Series) -> Schedule | None:
+    finite = np.isfinite(series.values)
+    steps, rates = series.steps[finite], series.values[finite]
+    if not len(rates):
+        return None
+    peak = float(rates.max())
+    at_peak = np.flatnonzero(rates >= peak - 1e-9 * abs(peak))
+    warmup_end = plain_step(steps[at_peak[0]]) if at_peak[0] else None
+    decay = _decay(steps[at_peak[-1] :], rates[at_peak[-1] :])
+    if decay in ("linear", "cosine") and len(at_peak) > max(2, len(rates) // 10):
+        decay += f" from {series.axis} {markdown.number(steps[at_peak[-1]], 9)}"
+    return Schedule(series.name, series.axis, warmup_end, peak, decay, float(rates[-1]))
+
+
+def _decay(steps: Floats, rates: Floats) -> str:
+    """The shape from the last point at the peak to the end."""
+    if len(rates) == 1:
+        return "none"
+    drop = rates[0] - rates.min()
+    if (np.diff(rates) > 0.05 * drop).any():
+        return "rises again"
+    if 2 * (np.diff(rates) == 0).sum() >= len(rates) - 1:
+        return "stepwise"
+    if len(rates) < 5 or steps[-1] == steps[0]:
+        return "falls"
+    elapsed = (steps - steps[0]) / (steps[-1] - steps[0])
+    left = (rates - rates.min()) / drop
+    shapes = {"linear": 1 - elapsed, "cosine": (1 + np.cos(np.pi * elapsed)) / 2}
+    fits = (name for name, curve in shapes.items() if abs(left - curve).max() < _SHAPE_TOLERANCE)
+    return next(fits, "falls")
+
+
+def same_lr(samples: Sequence[Sample]) -> bool | None:
+    """Whether the schedules agree wherever both were logged; None when that cannot be told."""
+    a, b = map(arm_lr, samples)
+    if a is None or b is None or a.axis != b.axis:
+        return None
+    if np.array_equal(a.steps, b.steps):
+        return bool(np.allclose(a.values, b.values, _SAME_LR, 0, equal_nan=True))
+    sparse, dense = sorted((a, b), key=lambda series: len(series.steps))
+    inside = (sparse.steps >= dense.steps[0]) & (sparse.steps <= dense.steps[-1])
+    if not inside.any():
+        return None
+    between = np.interp(sparse.steps[inside], dense.steps, dense.values)
+    ends = sparse.values[-1], dense.values[-1]
+    same_end = abs(a.steps[-1] - b.steps[-1]) <= np.diff(sparse.steps).max(initial=0)
+    return bool(
+        np.allclose(sparse.values[inside], between, _SAME_LR, 0)
+        and (same_end or np.isclose(*ends, _SAME_LR, 0))
+    )
+
+
+def length_notices(a: Health, b: Health) -> Iterator[Notice]:
+    if a.length is None or b.length is None:
+        return
+    ends = [f"{health.axis} {length_text(health)}" for health in (a, b)]
+    if a.axis != b.axis:
+        yield Notice(
+            "axes_differ",
+            f"A ends at {ends[0]} and B at {ends[1]}, so their lengths and logging rates cannot "
+            "be compared. Check that they had the same budget, and prefer --stat final.",
+        )
+    elif abs(a.length[1] - b.length[1]) > _SAME_LENGTH * abs(a.length[1]):
+        yield Notice(
+            "lengths_differ",
+            f"The lengths differ: A ends at {ends[0]} and B at {ends[1]}. Each is judged at its "
+            "own end, since a common mid-run step would catch the schedules at different stages. "
+            "Report the budget with the result.",
+        )
+
+
+def length_text(health: Health) -> str:
+    ends = dict.fromkeys(markdown.number(end, 9) for end in health.length or ())
+    return " to ".join(ends) or markdown.UNKNOWN

@@ -1,0 +1,171 @@
+"""The result as Markdown. The verdict is the last line."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+
+from common import markdown as md
+from common.problems import counted, listed
+from rundiff import stability_report
+from rundiff.result import ArmResult, Cell, Result, RunResult
+from rundiff.verdict import Comparison
+
+STAT_NAMES = {"final": "final", "best": "best", "last10": "last-10%-mean"}
+
+_TESTS = {"welch": "Welch's t", "paired": "paired t by seed", "permutation": "exact permutation"}
+_MOST_CHANGES, _MOST_RUNS, _LONGEST = 30, 6, 120
+
+
+def render(result: Result, *, everything: bool = False) -> str:
+    arms = {"A": result.a, "B": result.b}
+    parts = [
+        f"# Runs diff: {md.text(result.a.name, 200)} vs {md.text(result.b.name, 200)}",
+        md.bullets(_pooled(label, arm, everything) for label, arm in arms.items()),
+        md.warnings(result.warnings, None if everything else 8),
+        *_config_diff(result, everything),
+    ]
+    if result.metric is not None:
+        parts += [
+            *_headline(result),
+            *stability_report.render(result, everything),
+            "## Variance",
+            md.bullets(_variance(result)),
+        ]
+    gate = f"Gate `{result.gate.kind}`: {result.gate.outcome}." if result.gate else ""
+    return md.document([*parts, "## Verdict", gate, result.verdict.line])
+
+
+def _pooled(label: str, arm: ArmResult, everything: bool) -> str:
+    paths = [run.path.absolute() for run in arm.runs]
+    shared = os.path.commonpath([path.parent for path in paths])
+
+    def entry(run: RunResult) -> str:
+        is_plain = run.seed is None or re.search(rf"seed[-_=]?{run.seed}$", run.path.name)
+        notes = [] if is_plain else [f"seed {run.seed}"]
+        notes += [run.left_out if everything else "left out"] if run.left_out else []
+        name = os.path.relpath(run.path.absolute(), shared) if paths[1:] else run.path
+        said = f" ({md.text('; '.join(notes))})" if notes else ""
+        return md.code(name, None if everything else 80) + said
+
+    entries = listed(map(entry, arm.runs), None if everything else _MOST_RUNS)
+    return f"**{label}**, {counted(len(arm.runs), 'run')}: {entries}"
+
+
+def _config_diff(result: Result, everything: bool) -> Iterator[str]:
+    yield "## Config diff"
+    changes, more = md.cut(result.config_diff, None if everything else _MOST_CHANGES)
+    lines = []
+    for change in changes:
+        for sign, side, value in (("-", "a", change.a), ("+", "b", change.b)):
+            shown = json.dumps(value, ensure_ascii=False, default=str)
+            if change.only_in in (None, side):
+                lines.append(
+                    md.one_line(f"{sign}{change.key}: {shown}", None if everything else _LONGEST)
+                )
+    if result.commits_differ:
+        for sign, arm in (("-", result.a), ("+", result.b)):
+            lines.append(md.one_line(f"{sign}git commit: {listed(arm.commits, 3)}", 200))
+    if lines:
+        names = (md.one_line(arm.name, 200) for arm in (result.a, result.b))
+        yield md.fenced([*map("{} {}".format, ("---", "+++"), names), *lines], "diff")
+    yield more
+    causes = len(result.config_diff) + result.commits_differ
+    if not result.config_known:
+        yield "Unknown: an arm has no config, so its settings cannot be compared."
+    elif not result.config_diff:
+        yield "No setting differs, apart from seeds, run names and output paths."
+    elif causes > 1:
+        code = " and the code" if result.commits_differ else ""
+        yield (
+            f"{counted(len(result.config_diff), 'key')}{code} changed at once, so any effect "
+            "belongs to none of them alone."
+        )
+
+
+def _headline(result: Result) -> Iterator[str]:
+    yield f"## Headline metric: {md.text(result.metric, _LONGEST)}"
+    unit = f" Values are in {result.unit}." if result.unit else ""
+    spread = " Cells are mean ± sd over seeds." if max(result.a.n, result.b.n) > 1 else ""
+    yield f"{'Lower' if result.goal == 'min' else 'Higher'} is better.{unit}{spread}"
+    rows = []
+    for row in result.headline:
+        name = STAT_NAMES[row.stat] + ("" if row.steps == "all" else f", {row.steps}")
+        beside = "" if row.metric == result.metric else f"{md.code(row.metric, _LONGEST)}, "
+        sds = [cell.sd for cell in (row.a, row.b) if cell.sd]
+        delta = md.signed(row.delta, 4, like=min(sds) if sds else None)
+        rows.append([beside + name, _cell(row.a, result.a), _cell(row.b, result.b), delta])
+    yield md.table(["", "A", "B", "Δ (B−A)"], rows)
+    yield f"Read from: A, {_source(result.a)}; B, {_source(result.b)}."
+
+
+def _cell(cell: Cell, arm: ArmResult) -> str:
+    axis = f"{'median ' if arm.n > 1 else ''}{arm.stability.axis if arm.stability else ''}"
+    at = "" if cell.step is None else f" ({axis} {md.number(cell.step, 9)})"
+    return md.mean_sd(cell.mean, cell.sd) + at
+
+
+def _source(arm: ArmResult) -> str:
+    found = [run for run in arm.runs if run.source]
+    kinds: dict[tuple[str | None, str | None], list[RunResult]] = {}
+    for run in found:
+        kinds.setdefault((run.metric, run.format), []).append(run)
+    return listed(
+        (
+            f"{md.code(name, _LONGEST)} in {md.code(runs[0].source, 200)}"
+            + (f" and {len(runs) - 1} like it" if runs[1:] else "")
+            + f" ({md.text(kind)})"
+            for (name, kind), runs in kinds.items()
+        ),
+        3,
+    )
+
+
+def _variance(result: Result) -> Iterator[str]:
+    steps = "" if result.steps == "all" else f" ({result.steps})"
+    yield f"Compared on each seed's {STAT_NAMES[result.stat or 'final']} value{steps}."
+    for label, arm in (("A", result.a), ("B", result.b)):
+        lost = f"; {counted(arm.lost, 'seed')} lost" if arm.lost else ""
+        mean = md.number(arm.mean, 6, like=arm.sd)
+        yield f"{label}: {counted(arm.n, 'seed')}, mean {mean}, σ = {md.number(arm.sd, 3)}{lost}."
+    found = result.comparison
+    if found is None:
+        yield (
+            "The comparison is variance-blind: without two seeds in each arm, seed noise is "
+            "unknown, and any Δ could be luck."
+        )
+        return
+    side = "outside" if found.exceeds_2sigma else "inside"
+    delta = md.signed(found.delta, like=found.pooled_sd or None)
+    yield f"Δ = {delta} is {side} 2 × pooled σ = {md.number(2 * found.pooled_sd, 3)}."
+    df = "" if found.df is None else f", df = {md.number(found.df, 3)}"
+    test = f"p = {md.p_value(found.p)} ({_TESTS[found.test]}{df})"
+    if found.ci95 is None:
+        yield f"{test}. There is no spread, so no interval."
+    else:
+        yield f"95% interval of Δ: {md.interval(found.ci95, sign=True)}; {test}."
+    if result.verdict.code in ("unknown", "indistinguishable") and found.detectable:
+        yield _power(found)
+    if found.margin is not None:
+        yield _equivalence(found, result)
+
+
+def _power(found: Comparison) -> str:
+    needed = (
+        f"One the size of this Δ would need roughly {found.seeds_needed:,} seeds an arm."
+        if found.seeds_needed
+        else "No practical number of seeds would detect one as small as this Δ."
+    )
+    return (
+        f"The smallest difference these seeds could detect is about "
+        f"{md.number(found.detectable, 2)} (80% power); a smaller one could be missed. {needed}"
+    )
+
+
+def _equivalence(found: Comparison, result: Result) -> str:
+    margin = f"±{md.number(found.margin, 6)}"
+    if found.equivalent:
+        return f"The arms are equivalent within {margin} (two one-sided tests at 5%)."
+    unequal = result.a.lost != result.b.lost
+    why = "one arm lost more seeds" if unequal else "a larger difference is not ruled out"
+    return f"Equivalence within {margin} is not shown: {why}."

@@ -1,0 +1,95 @@
+"""The one result that the Markdown, the JSON and the plot are made from."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from common.gates import Outcome
+from common.problems import Notice
+from common.training.model import Series
+from common.training.seeds import Seed
+from rundiff.health import Health
+from rundiff.journal import Change
+from rundiff.verdict import Comparison, Verdict
+
+
+@dataclass(frozen=True)
+class RunResult:
+    """`final`, `best` and `last10_mean` are of the whole curve; `value` is what was compared."""
+
+    path: Path
+    seed: Seed | None
+    final: float | None = None
+    best: float | None = None
+    best_step: float | None = None
+    last10_mean: float | None = None
+    points: int = 0
+    value: float | None = None
+    metric: str | None = None
+    source: Path | None = None
+    format: str | None = None
+    left_out: str | None = None
+    # The metric, gradient norm and learning rate, for the plot.
+    curves: tuple[Series | None, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class ArmResult:
+    """`n` counts seeds, and `values` holds one for each."""
+
+    name: str
+    n: int
+    mean: float | None
+    sd: float | None
+    runs: list[RunResult]
+    values: list[float]
+    lost: int
+    commits: list[str]
+    stability: Health | None
+
+
+@dataclass(frozen=True)
+class Cell:
+    mean: float | None
+    sd: float | None
+    step: float | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the headline table. `steps` is "all", "shared steps" or "same rate"."""
+
+    metric: str
+    stat: str
+    steps: str
+    a: Cell
+    b: Cell
+    delta: float | None
+
+
+@dataclass(frozen=True)
+class Gate:
+    kind: str
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Result:
+    """`metric` is None when an arm has no metrics at all."""
+
+    metric: str | None
+    goal: str | None
+    a: ArmResult
+    b: ArmResult
+    comparison: Comparison | None
+    config_diff: list[Change]
+    config_known: bool
+    commits_differ: bool
+    verdict: Verdict
+    gate: Gate | None
+    warnings: list[Notice]
+    stat: str | None = None
+    steps: str = "all"
+    unit: str = ""
+    paired: bool = False
+    headline: list[Row] = field(default_factory=list)
+    lr_identical: bool | None = None

@@ -1,0 +1,144 @@
+"""Which runs are samples of their arm, and which of them are the same seed."""
+
+import statistics
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from common import markdown, stats
+from common.problems import Notice, counted, listed
+from common.training import names, seeds, stability
+from common.training.model import Run
+from common.training.seeds import Seed
+from rundiff.arms import Arm
+from rundiff.metric import Curves
+
+# A run stopped short when it ends before this share of its arm's usual length. Where lengths vary
+# anyway, as under early stopping, the second share of the median length applies.
+SHORT_OF_BUDGET, SHORT_OF_MEDIAN = 0.8, 0.5
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`groups` holds the usable runs of each seed; a run whose seed is unknown is its own key."""
+
+    arm: Arm
+    seeds: Mapping[Run, Seed | None]
+    groups: Mapping[Seed | Run, list[Run]]
+    failed: Mapping[Run, str]
+    copies: Mapping[Run, Run]
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for group in self.groups.values() for run in group]
+
+    @property
+    def lost(self) -> int:
+        """Seeds with no usable run. A relaunch makes up for an attempt that only stopped."""
+        keys = {run: run if self.seeds[run] is None else self.seeds[run] for run in self.failed}
+        return len(
+            {
+                key
+                for run, key in keys.items()
+                if key not in self.groups or self.failed[run].startswith("diverged")
+            }
+        )
+
+    def left_out(self, run: Run) -> str | None:
+        copied = self.copies.get(run)
+        return f"identical to {copied.path}" if copied else self.failed.get(run)
+
+    def by_seed(self, values: Mapping[Run, float | None]) -> dict[Seed | Run, float]:
+        """One value for each seed, with reruns averaged."""
+        known = {
+            key: [value for run in group if (value := values.get(run)) is not None]
+            for key, group in self.groups.items()
+        }
+        return {key: stats.mean(reruns) for key, reruns in known.items() if reruns}
+
+
+def sample(arm: Arm, metric: str, curves: Curves) -> Sample:
+    failed = {}
+    for run in arm.runs:
+        reason = stability.lost(run, curves[run].name) if run in curves else f"has no {metric}"
+        if reason:
+            failed[run] = reason
+    failed |= _stopped_short({run: curves[run] for run in arm.runs if run not in failed})
+    sound = [run for run in arm.runs if run not in failed]
+    copies = _copies(sound, curves)
+    seed_of = dict(zip(arm.runs, seeds.seeds_of(arm.runs), strict=True))
+    groups: dict[Seed | Run, list[Run]] = {}
+    for run in sound:
+        seed = seed_of[run]
+        if run not in copies:
+            groups.setdefault(run if seed is None else seed, []).append(run)
+    return Sample(arm, seed_of, groups, failed, copies)
+
+
+def _stopped_short(curves: Curves) -> dict[Run, str]:
+    short = {}
+    for axis in {series.axis for series in curves.values()}:
+        ends = {run: float(s.steps[-1]) for run, s in curves.items() if s.axis == axis}
+        usual, share = _usual_length(list(ends.values()))
+        for run, end in ends.items():
+            if end < share * usual:
+                at, of = (markdown.number(length, 9) for length in (end, usual))
+                short[run] = f"stopped at {axis} {at} of {of}"
+    return short
+
+
+def _usual_length(ends: list[float]) -> tuple[float, float]:
+    """The longest length that a third of the runs, and at least two, were evidently given."""
+    for end in sorted(ends, reverse=True):
+        alike = sum(abs(other - end) <= 0.02 * abs(end) for other in ends)
+        if alike >= max(2, len(ends) / 3) and end >= statistics.median_low(ends):
+            return end, SHORT_OF_BUDGET
+    return statistics.median_high(ends), SHORT_OF_MEDIAN
+
+
+def fingerprint(run: Run, curves: Curves) -> tuple[bytes, ...]:
+    """The metric and the losses. Clocks differ even between copies of one run."""
+    losses = (run.series[name] for name in sorted(run.series) if names.is_main_loss(name))
+    return tuple(dict.fromkeys(series.values.tobytes() for series in (curves[run], *losses)))
+
+
+def _copies(runs: Sequence[Run], curves: Curves) -> dict[Run, Run]:
+    """Each run that repeats an earlier one. A lone score can tie by chance, unless all do."""
+    first: dict[tuple[bytes, ...], Run] = {}
+    originals = {run: first.setdefault(fingerprint(run, curves), run) for run in runs if runs[1:]}
+    return {
+        run: original
+        for run, original in originals.items()
+        if run is not original
+        and (
+            len(first) == 1 or len(np.unique(np.frombuffer(b"".join(fingerprint(run, curves))))) > 2
+        )
+    }
+
+
+def notices(found: Sample) -> Iterator[Notice]:
+    label, total = found.arm.label, len(found.arm.runs)
+    if found.failed:
+        reasons = "; ".join(f"{run.path} {why}" for run, why in list(found.failed.items())[:6])
+        more = "; --all lists the rest" if len(found.failed) > 6 else ""
+        yield Notice(
+            "seed_lost",
+            f"{len(found.failed)} of {label}'s {counted(total, 'run')} left out of the mean: "
+            f"{reasons}{more}. The figures describe only the runs that finished, so report these "
+            "failures with them.",
+        )
+    if found.copies:
+        pairs = (f"{run.path} = {original.path}" for run, original in found.copies.items())
+        yield Notice(
+            "identical_runs",
+            f"{label} has runs with identical curves ({listed(pairs, 3)}), which count once. The "
+            "seed may not have been applied: check that it reaches every random generator.",
+        )
+    if reruns := {key: group for key, group in found.groups.items() if len(group) > 1}:
+        which = (f"{len(group)} of seed {key}" for key, group in reruns.items())
+        yield Notice(
+            "reruns_averaged",
+            f"{label} has reruns of one seed with different curves ({listed(which)}). They were "
+            "averaged and count as one seed each. New seeds add evidence; reruns do not.",
+        )

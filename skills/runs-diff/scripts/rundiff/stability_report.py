@@ -1,0 +1,105 @@
+"""The report's Stability section."""
+
+from collections.abc import Callable, Iterator
+
+from common import markdown as md
+from common.problems import counted, listed
+from rundiff.health import Event, Health, Schedule, length_text
+from rundiff.result import Result
+
+_MOST_EVENTS = 6
+_LR_PARTS: dict[str, Callable[[Schedule], str]] = {
+    "warm-up": lambda lr: (
+        "none logged" if lr.warmup_end is None else f"to {lr.axis} {md.number(lr.warmup_end, 9)}"
+    ),
+    "peak": lambda lr: md.number(lr.peak),
+    "decay": lambda lr: "none" if lr.decay == "none" else f"{lr.decay}, to {md.number(lr.final)}",
+}
+
+
+def render(result: Result, everything: bool) -> Iterator[str]:
+    a, b = result.a.stability, result.b.stability
+    if a is None or b is None:
+        return
+    yield "## Stability"
+    rows = [["length", *(f"{it.axis or ''} {length_text(it)}" for it in (a, b))]]
+    if a.seconds.n or b.seconds.n:
+        rows.append(
+            ["wall time, s", *(md.mean_sd(it.seconds.mean, it.seconds.sd) for it in (a, b))]
+        )
+    if a.grad_norm or b.grad_norm:
+        rows.append(["grad norm: first, median, last (max)", _grad_norm(a), _grad_norm(b)])
+    if (a.lr or b.lr) and not result.lr_identical:
+        for part, describe in _LR_PARTS.items():
+            rows.append(
+                [f"lr {part}", *(describe(it.lr) if it.lr else "not logged" for it in (a, b))]
+            )
+    yield md.table(["", "A", "B"], rows)
+    limit = None if everything else _MOST_EVENTS
+    lines = [_spike_summary(a, b), *_events("A", a, limit), *_events("B", b, limit)]
+    yield md.bullets([*lines, _lr_summary(a.lr, b.lr, result.lr_identical)])
+
+
+def _grad_norm(health: Health) -> str:
+    if health.grad_norm is None:
+        return "not logged"
+    norm = health.grad_norm
+    course = ", ".join(md.number(value, 3) for value in (norm.first, norm.median, norm.last))
+    return f"{course} ({md.number(norm.max, 3)})"
+
+
+def _spike_summary(a: Health, b: Health) -> str:
+    logged = {label: it for label, it in (("A", a), ("B", b)) if it.grad_norm}
+    if not logged:
+        return "Grad norm: not logged."
+    spiked = [label for label, it in logged.items() if any(e.kind == "spike" for e in it.events)]
+    if len(logged) == 1:
+        return (
+            f"Grad norm: logged in {next(iter(logged))} only, with {'' if spiked else 'no '}spikes."
+        )
+    said = {
+        0: "no spikes in either arm",
+        1: f"spikes in {''.join(spiked)} only",
+        2: "spikes in both arms",
+    }
+    return f"Grad norm: {said[len(spiked)]}."
+
+
+def _events(label: str, health: Health, limit: int | None) -> Iterator[str]:
+    """Lasting trouble first, and each run's spikes on one line."""
+    groups: dict[tuple[object, ...], list[Event]] = {}
+    for event in sorted(health.events, key=lambda event: not event.lasting):
+        groups.setdefault((event.run, event.kind, event.metric), []).append(event)
+    shown, more = md.cut(list(groups.values()), limit)
+    for events in shown:
+        what = f"{md.code(events[0].metric, 60)} {_describe(events, limit)}"
+        yield f"{label}, {md.code(events[0].run.name, 80)}: {what}."
+    if more:
+        yield f"{label}: {more}"
+
+
+def _describe(events: list[Event], limit: int | None) -> str:
+    event = events[0]
+    at = f"{event.axis} {md.number(event.step, 9)}"
+    if event.kind == "spike":
+        highest = sorted(events, key=lambda spike: -spike.value)
+        peaks = (f"{md.number(e.value, 3)} at {e.axis} {md.number(e.step, 9)}" for e in highest)
+        return f"spikes to {listed(peaks, limit)}"
+    if event.kind != "non_finite":
+        return f"{'blows up' if event.kind == 'blow_up' else 'diverges'} from {at}"
+    ending = (
+        "never recovers" if event.lasting else "only at the start" if event.leading else "recovers"
+    )
+    return f"is non-finite at {counted(event.count, 'point')}, first at {at} ({ending})"
+
+
+def _lr_summary(a: Schedule | None, b: Schedule | None, identical: bool | None) -> str:
+    if a is None or b is None:
+        return f"lr schedule: not logged{' in both arms' if a or b else ''}."
+    if identical:
+        parts = "; ".join(f"{part} {describe(a)}" for part, describe in _LR_PARTS.items())
+        return f"lr schedule: identical ({parts})."
+    if identical is None:
+        return "lr schedule: the arms log it at steps that cannot be compared."
+    parts = listed(part for part, describe in _LR_PARTS.items() if describe(a) != describe(b))
+    return f"lr schedule: differs in {parts or 'the timing of its decay'}."
