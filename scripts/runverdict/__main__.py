@@ -1,0 +1,5 @@
+"""`python -m runverdict`."""
+
+from runverdict.command import entry
+
+entry()
