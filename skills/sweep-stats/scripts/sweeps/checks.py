@@ -122,11 +122,11 @@ def between(sweep: Sweep, baseline: Sweep, found: Sequence[Configuration]) -> It
             "stand out from the differences between seeds. The same seeds give a sharper test.",
         )
     if changed := _changed_settings(found):
+        what = "header constants" if sweep.kind == "events" else "configs"
         yield Notice(
             "constants_differ",
-            f"The {'header constants' if sweep.kind == 'events' else 'configs'} differ from the "
-            f"baseline's: {listed(changed, None)}. Any change may come from any of these. Check that "
-            "each is intended.",
+            f"The {what} differ from the baseline's: {listed(changed, None)}. Whatever moved may "
+            "come from any such difference, so check that each is intended.",
         )
     if len(sweep.skipped) * baseline.started != len(baseline.skipped) * sweep.started:
         yield Notice(
