@@ -1,0 +1,1 @@
+"""Factor effects and divergence in a retort experiment."""

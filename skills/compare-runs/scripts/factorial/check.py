@@ -1,0 +1,117 @@
+"""--check: every slot of a report holds prose, and every path that it cites exists."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import unquote
+
+from common import files, markdown
+from common.problems import InputError, Notice, counted
+from factorial import slots
+
+MAX_REPORT_BYTES = 16 << 20
+
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.S)
+_PLACEHOLDER = re.compile(r"[\W_]*(?:(?:todo|tbd|fixme|xxx)\b.*)?", re.I)
+_LINK = re.compile(
+    r"(?<!\\)\]\((?:<([^<>\n]+)>|([^\s()]+(?:\([^\s()]*\)[^\s()]*)?))(?: \"[^\"]*\")?\)"
+)
+_CODE = re.compile(r"(?<![`\\])(`+)(?!`)(.{1,2000}?)(?<!`)\1(?!`)")
+_WORD = re.compile(r"[^\s,;()\[\]\"“”‘’'|—]+")
+_IN_EXPERIMENT = re.compile(r"(?:^|/)(?:runs|reports)/|=.*/rep\d")
+# `runs/cells` in a sentence is not a path.
+_SPECIFIC = re.compile(r"=|/rep\d|\.\w+(?::[\d-]+)?$")
+_PLACE_IN_FILE = re.compile(r"(?::\d+(?:[-–:,]\d+)*|#[\w-]+)$")
+
+
+@dataclass(frozen=True)
+class Check:
+    report: Path
+    passed: bool
+    slots: list[str]
+    empty_slots: list[str]
+    cited: int
+    missing_paths: list[str]
+    warnings: tuple[Notice, ...] = ()
+
+
+def check(report: Path, root: Path) -> Check:
+    if not os.path.lexists(report):
+        raise InputError(f"{report}: no report to check. Run without --check first to write it.")
+    text = files.read_text(report, MAX_REPORT_BYTES)
+    written = slots.contents(text)
+    names = list(dict.fromkeys([*slots.expected(text), *written]))
+    if not names:
+        raise InputError(
+            f"{report}: has no slot marks, so it is not a report from this script. "
+            "Write one with --output set to a new file, and move the prose into its slots."
+        )
+    prose = {name: _COMMENT.sub("", written.get(name) or "").strip() for name in names}
+    empty = [name for name in names if _PLACEHOLDER.fullmatch(prose[name])]
+    folder = report.resolve().parent
+    visible = _COMMENT.sub("", text)
+    found = {target: os.path.exists(folder / target) for target in _links(visible)}  # noqa: PTH110
+    # Outside the slots, quotations and warnings hold other people's words, not citations.
+    own_words = re.sub(r"“[^“”\n]*”|^- \*\*Warning:.*", "", visible, flags=re.M)
+    for path in _paths("\n".join([own_words, *prose.values()]), root):
+        found.setdefault(path, _exists(path, root, folder))
+    missing = [path for path, exists in found.items() if not exists]
+    return Check(report, not empty and not missing, names, empty, len(found), missing)
+
+
+def _links(text: str) -> Iterator[str]:
+    for match in _LINK.finditer(_CODE.sub("", text)):
+        target = (match[1] or match[2]).partition("#")[0]
+        if target and not re.match(r"[a-z][a-z0-9+.-]*:", target, re.I):
+            yield unquote(target, errors="surrogateescape")
+
+
+def _paths(text: str, root: Path) -> Iterator[str]:
+    """Paths into the experiment, in code spans or bare."""
+    for match in _CODE.finditer(text):
+        span = match[2].strip().replace("\\|", "|")
+        is_whole_path = span.startswith(("runs/", "reports/")) or os.path.lexists(root / span)
+        if is_whole_path and _IN_EXPERIMENT.search(span) and not re.search(r"<\w+>|\*", span):
+            yield span
+        elif not is_whole_path:
+            yield from _bare_paths(span)
+    yield from _bare_paths(re.sub(r"\\(?=[_*])", "", _LINK.sub(" ", _CODE.sub(" ", text))))
+
+
+def _bare_paths(text: str) -> Iterator[str]:
+    for match in _WORD.finditer(text):
+        word = match[0][:4096].lstrip("*_").rstrip(".:!?*_")
+        is_pattern = re.search(r"://|<\w+>|\*", word)
+        if _IN_EXPERIMENT.search(word) and _SPECIFIC.search(word) and not is_pattern:
+            yield word
+
+
+def _exists(cited: str, root: Path, folder: Path) -> bool:
+    """A citation may start at the experiment, above it, at runs/ or at the report."""
+    path = _PLACE_IN_FILE.sub("", cited)
+    above = () if path.startswith(("runs/", "reports/")) else root.resolve().parents
+    starts = (root, root / "runs", folder, *above)
+    return any(os.path.exists(start / each) for start in starts for each in (path, cited))  # noqa: PTH110
+
+
+def render(result: Check) -> str:
+    report = markdown.code(result.report)
+    if result.passed:
+        return (
+            f"Check passed: {report} has {counted(len(result.slots), 'slot')} filled, and the "
+            f"{counted(result.cited, 'path')} that it cites exist."
+        )
+    problems = [
+        *(
+            f"Slot {markdown.code(name, 80)} is empty, or has lost a mark. Write between its marks."
+            for name in result.empty_slots
+        ),
+        *(
+            f"{markdown.code(path, 400)} is cited but does not exist."
+            for path in result.missing_paths
+        ),
+    ]
+    more = [f"{len(problems) - 40:,} more (`--json` lists them)."] if len(problems) > 40 else []
+    return markdown.document([f"Check failed: {report}", markdown.bullets(problems[:40] + more)])

@@ -1,0 +1,92 @@
+"""The main-effects figure: a row for each measure, a column for each factor."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from common import plots
+from factorial.comparison import Comparison
+from factorial.effects import Effect
+from factorial.model import JUDGED, MEASURES, Replicate, known
+from factorial.page import TITLES
+
+MAX_FACTORS = 8
+_MARKS: dict[str, dict[str, Any]] = {
+    "replicate": {"marker": "o", "color": plots.COLOURS[0], "alpha": 0.55, "linewidths": 0},
+    "failed": {"marker": "x", "color": plots.COLOURS[1], "linewidths": 1.1},
+    "flagged": {"marker": "o", "facecolors": "none", "edgecolors": plots.COLOURS[4]},
+}
+
+
+def measures(result: Comparison) -> list[str]:
+    """The measures with something to show. Builds that all pass and costs of 0 have nothing."""
+    drawn = [name for name in MEASURES if any(known(result.counted, name))]
+    return drawn if result.effects else []
+
+
+def draw(result: Comparison, path: Path) -> None:
+    rows, effects = measures(result), result.effects[:MAX_FACTORS]
+    widths = [min(1.2 + 0.5 * len(effect.levels), 8) for effect in effects]
+    with plots.figure(path, max(sum(widths) + 1, 5.5), 1.8 * len(rows) + 1.2) as figure:
+        grid = figure.subplots(
+            len(rows), len(effects), sharex="col", sharey="row", squeeze=False, width_ratios=widths
+        )
+        for row, measure in zip(grid, rows, strict=True):
+            for axes, effect in zip(row, effects, strict=True):
+                _panel(axes, effect, measure, result.counted)
+            _scale(row[0], measure)
+        for top, bottom, effect, width in zip(grid[0], grid[-1], effects, widths, strict=True):
+            top.set_title(
+                plots.label(effect.factor) + " (confounded)" * bool(effect.confounded_with)
+            )
+            names = [plots.label(level.level, 32) for level in effect.levels]
+            is_crowded = max(map(len, names)) * len(names) > 12 * width
+            slant = {"rotation": 30, "ha": "right"} if is_crowded else {}
+            bottom.set_xticks(range(len(names)), names, **slant)
+            bottom.set_xlim(-0.6, len(names) - 0.4)
+        legend: dict[str, Any] = {}
+        for axes in grid.flat:
+            handles, labels = axes.get_legend_handles_labels()
+            legend.update(zip(labels, handles, strict=True))
+        figure.legend(legend.values(), legend.keys(), loc="outside lower center", ncols=len(legend))
+        figure.align_ylabels(grid[:, 0])
+        figure.suptitle(f"Main effects: {plots.label(result.experiment)}")
+
+
+def _panel(axes: Any, effect: Effect, measure: str, replicates: Sequence[Replicate]) -> None:
+    points: dict[str, list[tuple[float, float]]] = {}
+    for place, level in enumerate(effect.levels):
+        own = [
+            (each, value)
+            for each in replicates
+            if each.level(effect.factor) == level.level
+            and (value := each.value(measure)) is not None
+        ]
+        for index, (each, value) in enumerate(own):
+            mark = (
+                "flagged"
+                if each.flagged and measure in JUDGED
+                else "failed"
+                if each.failed
+                else "replicate"
+            )
+            # Evenly spaced, so that equal values stay countable.
+            offset = 0.6 * ((index + 0.5) / len(own) - 0.5)
+            points.setdefault(mark, []).append((place + offset, value))
+        if (mean := level.measures[measure].mean) is not None:
+            axes.plot([place - 0.36, place + 0.36], [mean] * 2, color="black", label="level mean")
+    for mark, places in points.items():
+        axes.scatter(
+            *zip(*places, strict=True), s=18, label=mark, zorder=3, clip_on=False, **_MARKS[mark]
+        )
+    axes.grid(axis="x", visible=False)
+
+
+def _scale(axes: Any, measure: str) -> None:
+    axes.set_ylabel(TITLES[measure])
+    if measure in JUDGED:
+        axes.set_ylim(-0.05, 1.05)
+        axes.yaxis.set_major_formatter(lambda value, _: f"{value:.0%}")
+    else:
+        axes.set_ylim(bottom=0)
+        axes.yaxis.set_major_formatter(lambda value, _: f"{value:,.10g}")

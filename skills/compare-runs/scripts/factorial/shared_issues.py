@@ -1,0 +1,97 @@
+"""Problems that at least half the runs have, which point at the task or the model."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from common import files
+from factorial.model import SEVERITIES, Finding, Run
+
+_PROBLEM = re.compile(
+    r"missing|partial|fail|warn|error|skip|concern|bug|defect|risk|gap|issue|unmet|(?:^|_)not_"
+)
+_NO_PROBLEM = re.compile(
+    r"(?:^|_)(?:enhancement|implemented|met|satisfied|followed|pass(?:ed|ing)?|success|ok|clean"
+    r"|complete|verified|strength|positive|note|info|observation|suggestion|improvement)s?(?:_|$)"
+)
+
+
+@dataclass(frozen=True)
+class SharedIssue:
+    """`by` is kind or requirement. `severities` counts each affected run once, by its worst."""
+
+    by: str
+    name: str
+    text: str
+    runs_affected: int
+    of: int
+    severity: str
+    severities: dict[str, int]
+    flagged: int
+    depends_on_flagged: bool
+    paths: list[str]
+
+
+def is_problem(finding: Finding) -> bool:
+    """Evaluators invent kinds. One that says neither good nor bad is judged by its severity."""
+    if _PROBLEM.search(finding.kind):
+        return True
+    return not _NO_PROBLEM.search(finding.kind) and finding.severity != "info"
+
+
+def find(runs: Sequence[Run], pinned: Mapping[str, str]) -> list[SharedIssue]:
+    """`runs` are evaluated, and `pinned` has the text of each requirement."""
+    affected: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for run in runs:
+        for problem, severities in _problems(run).items():
+            affected[problem][run.path] = min(severities, key=SEVERITIES.index)
+    flagged = {run.path for run in runs if run.flags}
+    issues = []
+    for (by, name), worst in affected.items():
+        if _is_shared(len(worst), len(runs)):
+            counts = Counter(sorted(worst.values(), key=SEVERITIES.index))
+            sound = len(worst.keys() - flagged)
+            issues.append(
+                SharedIssue(
+                    by=by,
+                    name=name,
+                    text="" if by == "kind" else pinned.get(name) or _usual_text(name, runs),
+                    runs_affected=len(worst),
+                    of=len(runs),
+                    severity=next(iter(counts)),
+                    severities=dict(counts),
+                    flagged=len(worst) - sound,
+                    depends_on_flagged=not _is_shared(sound, len(runs) - len(flagged)),
+                    paths=list(worst),
+                )
+            )
+    return sorted(
+        issues, key=lambda each: (each.by, -each.runs_affected, files.natural_key(each.name))
+    )
+
+
+def _is_shared(affected: int, runs: int) -> bool:
+    return affected >= 2 and 2 * affected >= runs
+
+
+def _problems(run: Run) -> dict[tuple[str, str], list[str]]:
+    """The severities that a run's problems have, by kind and by requirement."""
+    problems = defaultdict(list)
+    rows = run.evaluation.rows if run.evaluation else {}
+    for name, row in rows.items():
+        if row.status in ("partial", "missing"):
+            problems["requirement", name].append("unknown")
+    for finding in filter(is_problem, run.findings or ()):
+        problems["kind", finding.kind].append(finding.severity)
+        for name in finding.requirements:
+            # A lint warning filed under R3 does not make R3 unmet.
+            if finding.kind.startswith("requirement") or ("requirement", name) in problems:
+                problems["requirement", name].append(finding.severity)
+    return problems
+
+
+def _usual_text(name: str, runs: Sequence[Run]) -> str:
+    tables = [run.evaluation.rows for run in runs if run.evaluation]
+    texts = Counter(rows[name].text for rows in tables if name in rows)
+    return max(texts, key=texts.__getitem__, default="")
