@@ -56,9 +56,8 @@ def _install_one(source: Path, target: Path, *, force: bool) -> int:
     record = {"version": RECORD_VERSION, "files": shipped}
     _draft(target / RECORD).write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
     _draft(target / RECORD).replace(target / RECORD)
-    print(
-        f"{'up to date' if not changed + retired else 'updated' if present else 'installed'}: {target}"
-    )
+    state = "installed" if not present else "updated" if changed or retired else "up to date"
+    print(f"{state}: {target}")
     return 0
 
 

@@ -18,6 +18,9 @@ _NEVER_RUNS = re.compile(
     r"\..*|__pycache__|node_modules|site-packages|latest-run|artifacts|media|plugins|code|src"
     r"|configs?|conf|data|datasets?|analysis|figures|plots|weights|tmp"
 )
+_JOB_SUFFIX = re.compile(
+    r"(?:[._-]rank[-_]?\d+)?(?:\.(?:log|txt|(?:std)?(?:out|err)|gz|rank\d+))+$"
+)
 # Folders where a run keeps its own metrics.
 _TRACKER = re.compile(r"wandb|mlruns|runs?|(?:\w+_)?logs?|tb|tensorboard\w*|csv|vis_data|files")
 # Words in the names of one run's several logs, as against the names of several runs.
@@ -185,9 +188,13 @@ def _runs_as_files(own: Located) -> list[Located]:
         paths = [path for path in paths if path in full or _template(path) in alike]
     roles = all(map(_is_role, paths))
     seeded = sum(seeds.has_seed_part(path.name) for path in paths) > 1
-    if len(paths) < 2 or roles or (configs.has_run_files(own.path) and not seeded):
+    # A job's stdout and stderr, or its ranks' logs, are one run.
+    jobs: dict[str, list[Path]] = {}
+    for path in sorted(paths, key=lambda path: path.suffix in (".err", ".stderr")):
+        jobs.setdefault(_JOB_SUFFIX.sub("", path.name), []).append(path)
+    if len(jobs) < 2 or roles or (configs.has_run_files(own.path) and not seeded):
         return [own]
-    return [Located(path, (Source(source.format, (path,)),)) for path in paths]
+    return [Located(job[0], (Source(source.format, tuple(job)),)) for job in jobs.values()]
 
 
 def _template(path: Path) -> str:

@@ -54,6 +54,7 @@ class Points:
     source: Path
     lines: Integers | None = None
     unit: str = ""
+    epochs: Floats | None = None
 
 
 def to_series(
@@ -78,7 +79,10 @@ def to_series(
     whole = len(kept) == len(points.values)
     values = points.values if whole else points.values[kept]
     lines = points.lines if whole or points.lines is None else points.lines[kept]
-    return Series(points.name, steps, values, points.source, axis, lines, points.unit, restarts)
+    epochs = None if points.epochs is None else points.epochs[kept]
+    return Series(
+        points.name, steps, values, points.source, axis, lines, points.unit, restarts, epochs
+    )
 
 
 def _axis(values: Floats, counters: Iterable[tuple[str, Floats]]) -> tuple[str, Floats | None]:

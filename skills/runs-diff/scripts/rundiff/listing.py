@@ -76,7 +76,7 @@ def render(listing: Listing, *, everything: bool = False) -> str:
 
 
 def _row(run: FoundRun) -> list[str]:
-    inside = (path.name if path == run.path else path.relative_to(run.path) for path in run.sources)
+    inside = (p.relative_to(run.path) if run.path in p.parents else p.name for p in run.sources)
     return [
         md.code(run.path, 160),
         md.UNKNOWN if run.seed is None else md.text(run.seed, 40),

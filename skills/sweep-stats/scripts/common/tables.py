@@ -5,6 +5,7 @@ import csv
 import io
 import re
 import statistics
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -31,7 +32,8 @@ _GROUPED = {
 class Table:
     """`rows` is read once, lazily: (line number, stripped cells), padded to the header's width.
 
-    Empty rows and repeats of the header are dropped. A row may be wider than the header.
+    Empty rows, repeats of the header and a half-written last row are dropped. A row may be wider
+    than the header.
     """
 
     path: Path
@@ -79,7 +81,7 @@ def read_table(path: Path, notices: list[Notice]) -> Table:
             "column names above the values."
         )
     delimiter, (header_line, header) = layout
-    body = chain(opening[header_line:], lines)
+    body = _without_cut_row(chain(opening[header_line:], lines), layout, path, notices)
     rows = (
         (line, cells + [""] * (len(header) - len(cells)))
         for line, cells in _rows(body, delimiter, header_line, path, notices)
@@ -87,6 +89,31 @@ def read_table(path: Path, notices: list[Notice]) -> Table:
     )
     sample = list(islice(rows, _SAMPLE_ROWS))
     return Table(path, header, chain(sample, rows), _decimal_mark(sample, delimiter))
+
+
+def _without_cut_row(
+    lines: Iterator[str], layout: tuple[str, Row], path: Path, notices: list[Notice]
+) -> Iterator[str]:
+    """A last row without a newline is cut when it has fewer cells or digits than all before it."""
+    delimiter, (header_line, _) = layout
+    recent: deque[str] = deque(maxlen=20)
+    for number, line in enumerate(lines, header_line + 1):
+        if not line.endswith("\n") and len(recent) > 1 and '"' not in line:
+            cells, digits = zip(*(_extent(row, delimiter) for row in recent), strict=True)
+            if _extent(line, delimiter) < (min(cells), min(digits)):
+                notices.append(skipped_lines(path, [number], "whole rows"))
+                return
+        if line.strip(f"{delimiter} \n") and '"' not in line:
+            recent.append(line)
+        yield line
+
+
+def _extent(line: str, delimiter: str) -> tuple[int, int]:
+    """A row's cells, and the decimals of its last one, counted as far as they matter."""
+    last = line.rpartition(delimiter)[2].strip()
+    is_decimal = re.fullmatch(r"[-+]?\d*(?:[.,]\d*(?:e[-+]?\d*)?)?", last, re.I)
+    fraction = re.sub(r"^[-+]?\d*", "", last)
+    return line.count(delimiter), min(len(fraction), 7) if is_decimal else 7
 
 
 def find_header(lines: list[str]) -> tuple[str, Row] | None:
@@ -110,7 +137,7 @@ def _is_header(cells: list[str], below: list[list[str]]) -> bool:
     names = [cell for cell in cells if cell]
     if len(names) < 2 or cells[0].startswith("#{") or 2 * _numbers_in(names) >= len(names):
         return False
-    if not below:
+    if not below or _numbers_in(below[0]) == len(below[0]) == len(names):
         return True
     # A title is narrower than the table under it. pandas leaves its index column unnamed.
     width = len(names) + (not cells[0])

@@ -49,6 +49,8 @@ class Series:
     lines: Integers | None = None
     unit: str = ""
     restarts: tuple[Restart, ...] = ()
+    # Each point's epoch, NaN where unknown, when the source logs one and `keep("epoch")` is true.
+    epochs: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)

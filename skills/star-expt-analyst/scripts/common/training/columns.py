@@ -97,7 +97,9 @@ class Columns:
         rows, values = column.arrays()
         lines = np.frombuffer(self.lines, np.int32)
         own_lines = None if not is_text else lines if len(rows) == len(lines) else lines[rows]
-        points = steps.Points(name, values, self.source, own_lines, column.unit)
+        wanted = {n: c for n, c in counters.items() if steps.counter_kind(n) == "epoch"}
+        epochs = next(_aligned(wanted, rows))[1] if wanted and self._keep("epoch") else None
+        points = steps.Points(name, values, self.source, own_lines, column.unit, epochs)
         return steps.to_series(points, _aligned(counters, rows), per_rank_copies=is_text)
 
 

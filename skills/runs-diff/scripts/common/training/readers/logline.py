@@ -37,7 +37,7 @@ _CODE = re.compile(
     r"|.*?(?:(?<=\w)(?<!tensor)(?<!rray)\((?:[^()]{0,200}, )?\w+=|\{\w+(?::[^ }]+)?\})"
 )
 _BOXED = re.compile(r"^│ *(\S+) *│ *(\0) *│")
-_NOT_A_NAME = re.compile(r"\.(?:py|cc|cpp|cu|h|hpp)$|^(?:v_num|wandb)$|\.$")
+_NOT_A_NAME = re.compile(r"\.(?:py|cc|cpp|cu|h|hpp)$|^(?:v_num|wandb|cuda)$|\.$")
 _ASSIGNMENT = re.compile(r"\s*[\w.]+\s+=\s")
 _NOT_PROGRESS = re.compile(r"best|load|restor|sav|resum|checkpoint|stop", re.I)
 _ASIDE = re.compile(r"\b(?:final\w*|best)\b|^wandb(?=:)", re.I)

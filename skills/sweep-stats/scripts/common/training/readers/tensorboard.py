@@ -24,10 +24,18 @@ from common.training.readers import wire
 _WALL_TIME, _STEP, _SUMMARY = 1, 2, 5
 _VALUE, _TAG, _SIMPLE_VALUE, _TENSOR = 1, 1, 2, 8
 _DTYPE, _CONTENT = 1, 4
-# By dtype: the struct format of one element, and the field that holds it outside `content`.
-_DTYPES = {1: ("<f", 5), 2: ("<d", 6), 3: ("<i", 7), 9: ("<q", 10), 19: ("<e", 13), 14: ("<f", 13)}
-_BFLOAT16 = 14
+# By dtype: an element's bytes, the field that holds it outside `content`, and its struct format.
+_DTYPES = {
+    1: (4, 5, "<f"),
+    2: (8, 6, "<d"),
+    3: (4, 7, "<i"),
+    9: (8, 10, "<q"),
+    14: (2, 13, "<f"),
+    19: (2, 13, "<e"),
+}
+_FIRST_VARINT_FIELD = 7
 _BATCH_RECORDS = 4096
+_LARGE_RECORD_BYTES = 512
 
 Scalar = tuple[str, int, float]
 
@@ -43,6 +51,7 @@ def read(paths: Sequence[Path], keep: Keep, notices: list[Notice]) -> Reading:
         if folder == "." and names.SPLITS.get(root.name, "train") != "train":
             folder = root.name
         clock: list[float] = []
+        name = ""
         for tag, step, value in _scalars(path, clock, notices):
             name = _name(folder, tag)
             if name not in curves:
@@ -51,7 +60,7 @@ def read(paths: Sequence[Path], keep: Keep, notices: list[Notice]) -> Reading:
                 curve[0].append(step)
                 curve[1].append(value)
                 sources[name] = path
-        durations.append(span(*clock) if clock else None)
+        durations.append(span(*clock) if clock and name else None)
     series = {
         name: steps.to_series(
             steps.Points(name, np.array(curve[1]), sources[name]),
@@ -88,8 +97,8 @@ def _scalars(path: Path, clock: list[float], notices: list[Notice]) -> Iterator[
         sound = [event for event in batch if event is not None]
         sound = sound[: _first_damaged([(data, checksum) for data, checksum, _, _ in sound])]
         whole = len(sound) == len(batch)
-        if sound:
-            clock[:] = [clock[0] if clock else sound[0][2], sound[-1][2]]
+        if times := [event[2] for event in sound if event[2]]:
+            clock[:] = [clock[0] if clock else times[0], times[-1]]
         for event in sound:
             yield from event[3]
     if not whole:
@@ -97,7 +106,7 @@ def _scalars(path: Path, clock: list[float], notices: list[Notice]) -> Iterator[
 
 
 def _events(path: Path) -> Iterator[tuple[bytes, int, float, list[Scalar]] | None]:
-    """(record, checksum, wall time, scalars) for events that have scalars, and None at damage."""
+    """(record, checksum, wall time, scalars) for each event to check, and None at damage."""
     with files.open_regular(path) as file:
         left = os.fstat(file.fileno()).st_size
         try:
@@ -110,7 +119,8 @@ def _events(path: Path) -> Iterator[tuple[bytes, int, float, list[Scalar]] | Non
                 event = dict(wire.fields(data))
                 step = wire.signed(event.get(_STEP, 0))
                 found = [(tag, step, value) for tag, value in _values(event.get(_SUMMARY, b""))]
-                if found:
+                # Damage can hide a scalar, so only large records, of images, go unchecked.
+                if found or size < _LARGE_RECORD_BYTES:
                     wall_time = struct.unpack("<d", event.get(_WALL_TIME, bytes(8)))[0]
                     yield data, checksum, wall_time, found
         except (*wire.DAMAGE, struct.error):
@@ -142,20 +152,17 @@ def _tensor_scalar(data: bytes) -> float | None:
     tensor = dict(wire.fields(data))
     if tensor.get(_DTYPE) not in _DTYPES:
         return None
-    layout, field = _DTYPES[tensor[_DTYPE]]
-    raw = tensor.get(_CONTENT)
-    if raw is None:
-        raw = tensor.get(field)
-        if raw is not None and field > 6:
-            number, end = (raw, 0) if isinstance(raw, int) else wire.varint(raw, 0)
-            if end and end != len(raw):
-                return None
-            raw = number.to_bytes(8, "little")[: 2 if field == 13 else struct.calcsize(layout)]
-    if raw is not None and tensor[_DTYPE] == _BFLOAT16:
-        raw = bytes(2) + raw
-    if raw is None or len(raw) != struct.calcsize(layout):
+    size, field, layout = _DTYPES[tensor[_DTYPE]]
+    raw = tensor.get(_CONTENT) or tensor.get(field, b"")
+    if raw and field >= _FIRST_VARINT_FIELD and not tensor.get(_CONTENT):
+        number, end = wire.varint(raw, 0)
+        if size == 2 and number > 0xFFFF:
+            size, layout = 4, "<f"  # PyTorch stores a half as the bits of a float.
+        raw = number.to_bytes(8, "little")[:size] + raw[end:]
+    if len(raw) != size:
         return None
-    return float(struct.unpack(layout, raw)[0])
+    # A bfloat16 is the upper half of a float.
+    return float(struct.unpack(layout, raw.rjust(struct.calcsize(layout), b"\0"))[0])
 
 
 def _crc_entry(value: int) -> int:

@@ -1,0 +1,122 @@
+"""Lines as common trainers print them."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from common.training.runs import read_run
+from support.training_files import codes, points, write
+
+
+def read(folder, text):
+    return read_run(write(folder / "train.log", text))
+
+
+LINES = {
+    "step:5/10 val_loss:3.27 train_time:755ms": (5, {"val_loss": 3.27, "train_time": 755}),
+    "step=5 loss=-1e-3 acc1=7 top-5=.5": (5, {"loss": -0.001, "acc1": 7, "top-5": 0.5}),
+    "{'loss': '0.5', 'grad_norm': 2, 'epoch': 1.5}": (1.5, {"loss": 0.5, "grad_norm": 2}),
+    "5/20 train_loss: 2.65 tok/s: 8,291": (5, {"train_loss": 2.65, "tok/s": 8291}),
+    "step 5: train loss 4.2, val loss 4.3": (5, {"train_loss": 4.2, "val_loss": 4.3}),
+    "Epoch [5/9], Loss: 0.3, Val Acc: 81.5%": (5, {"loss": 0.3, "val_acc": 81.5}),
+    "Epoch 5 Train Loss: 1 Acc: 2 Val Loss: 3 Acc: 4": (
+        5,
+        {"train_loss": 1, "acc": 2, "val_loss": 3, "val_acc": 4},
+    ),
+    "Epoch 5 | train: loss=1.5 | val: loss=2.5 lr=0.1": (
+        5,
+        {"loss": 1.5, "val_loss": 2.5, "lr": 0.1},
+    ),
+    "Train Epoch: 5 [640/60000 (1%)]\tLoss: 0.25": (640, {"loss": 0.25}),
+    "[05/23 10:00:01 d2.utils]: eta: 1:02:03  iter: 59  total_loss: 0.95": (
+        59,
+        {"total_loss": 0.95},
+    ),
+    "2024-01-02 03:04:05,678 INFO train.py:88 step 5 loss: 0.5": (5, {"loss": 0.5}),
+    " iteration 5/ 100 | lm loss: 1.0E+01 | grad norm: 1.2 | learning rate: 1e-4 |": (
+        5,
+        {"lm_loss": 10, "grad_norm": 1.2, "learning_rate": 1e-4},
+    ),
+    "\x1b[32mstep\x1b[0m=5 \0\0\0loss=tensor(0.5, device='cuda:0')": (5, {"loss": 0.5}),
+    "Validation: 9/9 [00:01<00:00, 5.0it/s]Epoch 5: loss 0.5": (5, {"loss": 0.5}),
+    "step: 5 loss: 0,52": (5, {"loss": 0.52}),
+    "step=5,loss=2,acc=3": (5, {"loss": 2, "acc": 3}),
+    "global_step = 5, average loss = 0.25": (5, {"average_loss": 0.25}),
+}
+
+
+@pytest.mark.parametrize("line", LINES)
+def test_a_line(tmp_path, line):
+    step, values = LINES[line]
+    found = {name: points(series) for name, series in read(tmp_path, line + "\n").series.items()}
+    assert found == {name: [(step, value)] for name, value in values.items()}
+
+
+def test_a_script_and_settings_at_the_top_are_not_metrics(tmp_path):
+    script = (
+        "import torch\nloss = 0\nval_loss = 0.125\n# step:9 val_loss:1.0\nf(step=3, loss=2.5)\n"
+    )
+    for opening in (script + "=" * 100 + "\n", "starting\n" + script):
+        run = read(tmp_path, opening + "lr: 0.5\nseed: 7\nstep:1 val_loss:3.5 lr:0.1\n")
+        assert {name: points(series) for name, series in run.series.items()} == {
+            "val_loss": [(1, 3.5)],
+            "lr": [(1, 0.1)],
+        }
+        assert run.seed == 7
+
+
+def test_summaries_are_not_the_end_of_the_curve(tmp_path):
+    run = read(
+        tmp_path,
+        "epoch 1 val_loss: 0.5\nepoch 2 val_loss: 0.7\nBest val_loss: 0.5 at epoch 1\n"
+        "Loading best model from epoch 1\nquantized val_loss: 0.9\nwandb: val_loss 0.7\n"
+        "{'train_runtime': 5, 'train_loss': 1.25, 'epoch': 2}\n",
+    )
+    assert points(run.series["val_loss"]) == [(1, 0.5), (2, 0.7)]
+    assert run.series["quantized/val_loss"].values.tolist() == [0.9]
+    assert "train_loss" not in run.names
+
+
+def test_a_redrawn_bar_gives_one_point_an_epoch(tmp_path):
+    keras = "".join(
+        f"Epoch {epoch}/2\n 1/2 [=====>......] - loss: 9\b\b\r2/2 [============] - loss: {loss}\n"
+        for epoch, loss in ((1, 0.5), (2, 0.25))
+    )
+    lightning = "".join(
+        f"\rEpoch {epoch}: 50%|█▌ | {batch}/2 [00:01<00:01, 9.9it/s, loss={loss}, v_num=0]"
+        for epoch, batch, loss in ((1, 1, 9), (1, 2, 0.5), (2, 1, 9), (2, 2, 0.25))
+    )
+    for log in (keras, lightning):
+        run = read(tmp_path, log)
+        assert (points(run.series["loss"]), run.names) == ([(1, 0.5), (2, 0.25)], ("loss",))
+
+
+def test_lines_are_counted_as_grep_counts_them(tmp_path):
+    run = read(tmp_path, "a\rb\rc\nstep=1 loss=2\r\nx\rstep=2 loss=nan\n")
+    assert run.series["loss"].lines.tolist() == [2, 3]
+
+
+def test_lines_once_per_rank_count_once(tmp_path):
+    for line in ("[rank{rank}] step={step} loss={loss}\n", "loss={loss}\n"):
+        text = "".join(
+            line.format(rank=rank, step=step, loss=loss)
+            for step, loss in enumerate([3, 2, 2, 1], 1)
+            for rank in range(4)
+        )
+        run = read(tmp_path, text)
+        assert (run.series["loss"].values.tolist(), codes(run)) == ([3, 2, 2, 1], [])
+
+
+def test_a_duration_stays_in_its_first_unit(tmp_path):
+    series = read(tmp_path, "step:1 loss:2 time:500ms\nstep:2 loss:1 time:1.5s\n").series["time"]
+    assert (series.values.tolist(), series.unit) == ([500, 1500], "ms")
+
+
+@given(
+    st.lists(st.floats(allow_nan=False), min_size=1, max_size=8),
+    st.sampled_from(["step:{} loss:{!r}", "step={} loss={!r}", "{{'loss': {1!r}, 'step': {0}}}"]),
+)
+def test_any_float_comes_back_exactly(tmp_path_factory, losses, line):
+    text = "".join(line.format(step, loss) + "\n" for step, loss in enumerate(losses))
+    run = read(tmp_path_factory.mktemp("log"), text)
+    assert points(run.series["loss"]) == list(enumerate(losses))
