@@ -121,13 +121,18 @@ def gate_passes(design: Design, factor: float, trials: int) -> tuple[float, floa
     return passed / trials, noise / trials
 
 
-def false_separations(configurations: int, seeds: int, trials: int) -> tuple[float, float]:
-    """How often the best of equal configurations differs from one: corrected, and by plain p."""
+def separations(configurations: int, seeds: int, lead: float, trials: int) -> tuple[float, float]:
+    """How often the best configuration differs from any other: corrected, and by plain p.
+
+    The configurations are equal, but for the first being `lead` standard deviations ahead.
+    """
     random = np.random.default_rng(3)
     corrected = plain = 0
     for _ in range(trials):
+        draws = random.standard_normal((configurations, seeds))
+        draws[0] += lead
         column = {}
-        for index, values in enumerate(random.standard_normal((configurations, seeds)).tolist()):
+        for index, values in enumerate(draws.tolist()):
             runs = [Run("", _NOWHERE, str(seed), {"m": x}) for seed, x in enumerate(values)]
             column[str(index)] = metrics.describe("m", sample(runs, "m"))
         ranked, contrasts = ranking.rank("m", column, "max", None)
@@ -149,8 +154,8 @@ def figures(trials: int) -> Iterator[Figure]:
         alarms = pool.map(false_alarms, UNCHANGED, repeat(trials))
         gated = [(design, factor) for factor in (1.1, 0.9, 1.0) for design in GATED]
         passes = [pool.submit(gate_passes, *cell, trials) for cell in gated]
-        grids = [(5, 3), (10, 5)]
-        separations = [pool.submit(false_separations, *grid, trials) for grid in grids]
+        grids = [(5, 3, 0), (10, 5, 0), (5, 3, 5), (5, 5, 5)]
+        rankings = [pool.submit(separations, *grid, trials) for grid in grids]
         for design, shares in zip(UNCHANGED, alarms, strict=True):
             case = f"Any false `confirmed` of {METRICS} metrics: {design.name}"
             yield _figure(case, shares, "any `significant` band")
@@ -158,6 +163,7 @@ def figures(trials: int) -> Iterator[Figure]:
             change = f"a true {factor - 1:+.0%}" if factor != 1 else "no change"
             case = f"Gate passes {change}, sd 5% of the mean: {design.name}"
             yield _figure(case, future.result(), "`noise` band", false=factor != 1)
-        for (count, seeds), future in zip(grids, separations, strict=True):
-            case = f"Best of {count} equal configurations × {seeds} seeds differs from any"
-            yield _figure(case, future.result(), "uncorrected")
+        for (count, seeds, lead), future in zip(grids, rankings, strict=True):
+            truth = f"one {lead}σ ahead" if lead else "all equal"
+            case = f"Best of {count} configurations × {seeds} seeds differs from any: {truth}"
+            yield _figure(case, future.result(), "uncorrected", false=not lead)

@@ -90,6 +90,13 @@ def test_a_footer_nested_too_deeply_is_skipped(tmp_path, depth):
     assert [entry["run"] for entry in report(tmp_path)["skipped"]] == ["2-1"]
 
 
+def test_constants_nested_too_deeply_skip_the_run(tmp_path):
+    write_sweep(tmp_path, [{"x": 1}])
+    header = '{"_header": true, "constants": {"a": ' + "[" * 600 + "]" * 600 + "}}"
+    write_run(tmp_path / "2-1", header + '\n{"_footer": true, "x": 2}')
+    assert "nested more than 100" in report(tmp_path)["skipped"][0]["reason"]
+
+
 def test_metric_takes_globs_and_exact_names(tmp_path):
     write_sweep(tmp_path, [{"acc[0]": 1, "acc0": 1, "deaths": {"a": 1, "b": 2}, "births": 3}])
     chosen = report(tmp_path, "--metric", "deaths.*", "acc[0]", "--metric", "deaths.a")

@@ -156,6 +156,6 @@ def test_the_gate_rarely_passes_a_change_at_its_margin():
 
 
 def test_picking_the_best_of_equals_rarely_separates_it():
-    corrected, plain = calibration.false_separations(5, 3, 400)
+    corrected, plain = calibration.separations(5, 3, 0, 400)
     assert corrected <= 0.06
     assert plain > 0.2

@@ -137,6 +137,7 @@ def test_group_by_fewer_keys_says_what_it_mixes(tmp_path):
         ("{arm}-s{steps}/{arm}x{n}q", ["base-s100", "wide-s200"], 0),
         ("{n}-{rep}", [], 3),
         ("seed{n}_rep{rep}", [], 3),
+        ("base_s{n}_r{rep}", [], 3),
         ("2026-01-0{rep}/seed{n}", [], 3),
     ],
 )
@@ -148,6 +149,8 @@ def test_without_configs_paths_tell_configurations(tmp_path, pattern, folders, s
     document = report(tmp_path)
     assert [group["config"]["folder"] for group in document.get("groups", [])] == folders
     assert (document["n"], len(document["seeds"])) == (6, seeds)
+    assert ("split_by_folder" in warnings(document)) == bool(folders)
+    assert "groups" not in report(tmp_path, "--group-by", "none")
 
 
 def test_header_constants_split_a_sweep_on_request(tmp_path):
@@ -189,6 +192,21 @@ def test_lost_and_unfinished_runs_are_named(tmp_path):
     assert "short (at 2 of 5)" in found["uneven_length"]
     assert "lr0.1-seed1" in found["diverged"]
     assert any("flatters optimizer.lr=0.1" in note for note in document["verdict"]["notes"])
+
+
+def test_a_trainers_own_events_file_is_not_a_lost_run(tmp_path):
+    write_grid(tmp_path, {0.1: [1, 3]})
+    write_run(tmp_path / "lr0.1-seed0", '{"event": "started"}\n')
+    assert by_field(report(tmp_path))["val_loss"]["mean"] == 2
+    write_run(tmp_path / "lr0.1-seed0", events_text(None))
+    with pytest.raises(InputError, match="no footers found"):
+        report(tmp_path)
+
+
+def test_runs_of_different_commits_are_pointed_out(tmp_path):
+    for run, commit in zip(write_grid(tmp_path, {0.1: [1, 3]}).iterdir(), "ab", strict=True):
+        (run / "git_sha.txt").write_text(commit * 40)
+    assert "aaaaaaa, bbbbbbb" in warnings(report(tmp_path))["mixed_commits"]
 
 
 def test_names_and_units_of_two_trainers_line_up(tmp_path):

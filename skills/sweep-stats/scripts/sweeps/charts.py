@@ -16,6 +16,7 @@ from sweeps.verdict import percent
 MAX_CHARTS = 24
 MAX_BOXES = 60
 
+_LABEL_LENGTH = 90
 _BASELINE, _SWEEP = plots.COLOURS[:2]
 
 
@@ -27,8 +28,8 @@ class _Box:
 
     @property
     def caption(self) -> str:
-        role = "baseline, " if self.colour == _BASELINE else ""
-        return f"{plots.label(self.label, 44)}\n{role}n = {len(self.sample.values)}"
+        role = "baseline, " if self.colour == _BASELINE and self.label != "baseline" else ""
+        return f"{plots.label(self.label, _LABEL_LENGTH)}\n{role}n = {len(self.sample.values)}"
 
 
 def draw(result: Result, folder: Path, *, everything: bool) -> Result:
@@ -90,7 +91,9 @@ def _content(result: Result, name: str) -> tuple[str, list[_Box]]:
 
 
 def _chart(path: Path, name: str, subtitle: str, boxes: Sequence[_Box]) -> None:
-    with plots.figure(path, 7, 1.3 + max(0.4 * len(boxes), 0.7 * min(len(boxes), 4))) as figure:
+    width = 6 + 0.07 * min(max(len(box.label) for box in boxes), _LABEL_LENGTH)
+    height = 1.3 + max(0.4 * len(boxes), 0.7 * min(len(boxes), 4))
+    with plots.figure(path, width, height) as figure:
         axes = figure.subplots()
         for row, box in enumerate(boxes):
             if box.sample.values:
@@ -101,7 +104,7 @@ def _chart(path: Path, name: str, subtitle: str, boxes: Sequence[_Box]) -> None:
         axes.grid(axis="y", visible=False)
         has_reps = any(box.sample.has_reps for box in boxes)
         axes.set_xlabel(
-            "One point a run" + (", one row a seed" if has_reps else ""), color=plots.GREY
+            "One point a run" + (", stacked by seed" if has_reps else ""), color=plots.GREY
         )
         unit = next((f" ({box.sample.unit})" for box in boxes if box.sample.unit), "")
         figure.suptitle(f"{plots.label(name, 80)}{unit}\n{subtitle}", fontsize=10)
@@ -126,8 +129,7 @@ def _draw_box(axes: Any, row: int, box: _Box) -> None:
         medianprops={**line, "linewidth": 2},
         **({"orientation": "horizontal"} if is_recent else {"vert": False}),
     )
-    # Reps share a row, which shows whether the spread is between seeds or within them.
-    owners = [index if seed is None else seed for index, seed in enumerate(seeds)]
-    lanes = {owner: lane for lane, owner in enumerate(dict.fromkeys(owners))}
-    heights = [row + 0.6 * ((lanes[owner] + 0.5) / len(lanes) - 0.5) for owner in owners]
-    axes.scatter(values, heights, s=18, color=box.colour, alpha=0.65, linewidths=0, zorder=3)
+    # Reps lie next to each other, which shows whether the spread is between seeds or within them.
+    ordered = [values[i] for i in sorted(range(len(values)), key=lambda i: seeds[i] or "")]
+    heights = [row + 0.6 * ((place + 0.5) / len(values) - 0.5) for place in range(len(values))]
+    axes.scatter(ordered, heights, s=18, color=box.colour, alpha=0.65, linewidths=0, zorder=3)

@@ -36,6 +36,13 @@ def of_sweep(sweep: Sweep, parts: Sequence[Sequence[Run]], keys: Sequence[str]) 
             f"{where}: runs that were averaged together differ in {_some(mixed)}, so means and "
             "spreads mix configurations. Separate them with --group-by.",
         )
+    commits = [{run.commit[:7] for run in runs if run.commit} for runs in parts]
+    if mixed := sorted({commit for found in commits if len(found) > 1 for commit in found}):
+        yield Notice(
+            "mixed_commits",
+            f"{where}: runs that were averaged together come from different commits "
+            f"({_some(mixed)}), so they may not be repeats. Check what changed between them.",
+        )
     unknown = [run.name for run in sweep.runs if run.config is None]
     if sweep.kind == "training" and unknown and len(sweep.runs) > 1:
         every = len(unknown) == len(sweep.runs)
@@ -82,7 +89,9 @@ def _of_reps(sweep: Sweep, parts: Sequence[Sequence[Run]]) -> Iterator[Notice]:
         seen: dict[object, str] = {}
         for run in runs:
             first = seen.setdefault((run.seed, frozenset(run.values.items())), run.name)
-            copies += [f"{run.name} = {first}"] if first != run.name else []
+            # Unrelated runs can agree on a figure or two by chance.
+            if first != run.name and (run.seed is not None or len(run.values) > 2):
+                copies.append(f"{run.name} = {first}")
     if copies:
         yield Notice(
             "identical_runs",
@@ -110,11 +119,11 @@ def _unfinished(runs: Sequence[Run]) -> list[str]:
 
 def between(sweep: Sweep, baseline: Sweep, found: Sequence[Configuration]) -> Iterator[Notice]:
     if sweep.seeds != baseline.seeds:
-        sides = ((sweep, baseline), (baseline, sweep))
+        common = set(sweep.seeds) & set(baseline.seeds)
         only = [
             f"only {one.path} has {_some(own)}"
-            for one, other in sides
-            if (own := [seed for seed in one.seeds if seed not in set(other.seeds)])
+            for one in (sweep, baseline)
+            if (own := [seed for seed in one.seeds if seed not in common])
         ]
         yield Notice(
             "seeds_differ",

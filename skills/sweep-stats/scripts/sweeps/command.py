@@ -35,7 +35,7 @@ def _parser() -> cli.Parser:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="the whole result as JSON (the default)")
     form.add_argument("--text", action="store_true", help="a Markdown report, the answer first")
-    add("--all", action="store_true", help="cut no table or list, and chart every metric")
+    add("--all", action="store_true", help="cut no table, and chart every metric")
     add("--charts", action="store_true", help="draw box plots into logs/charts/<sweep-name>/")
     add("--charts-dir", type=Path, metavar="DIR", help="draw them into DIR instead")
     add_list("--metric", "GLOB", "report, correct over and gate on only these metrics")

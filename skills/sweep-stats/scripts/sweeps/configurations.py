@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from common import markdown, nested
-from common.problems import InputError, listed, nearest
+from common.problems import InputError, Notice, listed, nearest
 from common.training import configs
 from sweeps import paths
 from sweeps.model import Run, Sweep
@@ -52,7 +52,13 @@ def with_folders(sweep: Sweep, asked: Sequence[str]) -> Sweep:
         replace(run, config={**(run.config or {}), FOLDER: label})
         for run, label in zip(sweep.runs, labels or splits[0], strict=True)
     )
-    return replace(sweep, runs=tuple(runs))
+    guessed = Notice(
+        "split_by_folder",
+        f"{sweep.path}: no config tells the runs apart but their paths do, so they were split by "
+        "folder. If they are all repeats of one configuration, use --group-by none.",
+    )
+    notices = (*sweep.notices, guessed) if unasked else sweep.notices
+    return replace(sweep, runs=tuple(runs), notices=notices)
 
 
 def _are_configurations(labels: Sequence[str], sweep: Sweep) -> bool:
@@ -147,9 +153,8 @@ def _telling_keys(many: Sequence[Mapping[str, Any]], keys: Sequence[str]) -> lis
     kept = list(keys)
     for key in sorted(keys, key=len, reverse=True):
         fewer = [other for other in kept if other != key]
-        if len(fewer) >= _MAX_NAMING_KEYS and len(
-            {fingerprint(config, fewer) for config in many}
-        ) == len(many):
+        still_apart = len({fingerprint(config, fewer) for config in many}) == len(many)
+        if still_apart and len(kept) > _MAX_NAMING_KEYS:
             kept = fewer
     return kept
 

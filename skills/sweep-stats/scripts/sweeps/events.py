@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, ValuesView
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,10 @@ FILE_NAMES = ("events.jsonl", "events.jsonl.gz")
 MAX_SEARCH_DEPTH = 6
 
 _PER_RUN_CONSTANTS = {"seed", "rep"}
+
+
+class NoFootersError(InputError):
+    pass
 
 
 def find(folder: Path, notices: list[Notice]) -> dict[Path, Path | None]:
@@ -83,7 +87,7 @@ def _is_rep_of_seed(run: Path, path: Path) -> bool:
 def read(folder: Path, found: Mapping[Path, Path | None], notices: list[Notice]) -> Sweep:
     base = Path(os.path.commonpath([run.parent for run in found]))
     runs, skipped = [], []
-    for run in cli.progress(list(found), f"reading {folder}"):
+    for run in cli.progress(list(found), "Reading runs"):
         name, path = run.relative_to(base).as_posix(), found[run]
         try:
             if path is None:
@@ -97,7 +101,7 @@ def read(folder: Path, found: Mapping[Path, Path | None], notices: list[Notice])
         except InputError as error:
             skipped.append(Skipped(name, str(error)))
     if not runs:
-        raise InputError(
+        raise NoFootersError(
             f"{folder}: no footers found in {counted(len(skipped), 'run')} "
             f"({listed((f'{entry.run}: {entry.reason}' for entry in skipped), 3)}). A run's result "
             'is its last record with "_footer": true. Wait for the runs to end, or rerun them.'
@@ -125,13 +129,21 @@ def _run(name: str, path: Path, header: Record, footer: Record, notices: list[No
                 "one was used to group and pair runs. Check which is right.",
             )
         )
-    constants = header.get("constants")
-    config = None
-    if isinstance(constants, dict):
-        flat = nested.flatten(constants, path)
-        config = {k: normalised(item) for k, item in flat.items() if k not in _PER_RUN_CONSTANTS}
     values, tallies = _fields(footer, path, notices)
-    return Run(name, path, seed, values, config, tallies)
+    return Run(name, path, seed, values, _constants(header, path), tallies)
+
+
+def _constants(header: Record, path: Path) -> dict[str, Any] | None:
+    if not isinstance(header.get("constants"), dict):
+        return None
+    flat = nested.flatten(header["constants"], path)
+    level = list(flat.values())
+    for _ in range(nested.MAX_DEPTH):
+        inner = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [item for items in inner if isinstance(items, list | ValuesView) for item in items]
+    if level:
+        raise nested.too_deep(path)
+    return {key: normalised(item) for key, item in flat.items() if key not in _PER_RUN_CONSTANTS}
 
 
 def _recorded_seed(record: Record) -> str | None:

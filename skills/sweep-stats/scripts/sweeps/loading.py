@@ -1,4 +1,7 @@
-"""Reading the folders that the user named, whichever kind of sweep they hold."""
+"""Reading the folders that the user named, whichever kind of sweep they hold.
+
+`trained` is imported late: a sweep of event logs should not wait for its readers to load.
+"""
 
 import os
 from collections.abc import Sequence
@@ -6,27 +9,33 @@ from pathlib import Path
 
 from common import files
 from common.problems import InputError, Notice
-from sweeps import events
+from sweeps import eventfile, events
 from sweeps.model import Sweep
 
 
 def load(folders: Sequence[Path]) -> list[Sweep]:
-    sweeps = [_load(folder) for folder in folders]
-    if all(sweep.kind == "events" for sweep in sweeps):
-        return sweeps
+    logged = [_event_sweep(folder) for folder in folders]
+    if all(logged):
+        return list(filter(None, logged))
     from sweeps import trained
 
-    return trained.aligned(sweeps)
+    pairs = zip(logged, folders, strict=True)
+    return trained.aligned([sweep or trained.read(folder) for sweep, folder in pairs])
 
 
-def _load(folder: Path) -> Sweep:
+def _event_sweep(folder: Path) -> Sweep | None:
     if not files.is_dir(folder):
         cause = "is not a folder" if os.path.lexists(folder) else "no such folder"
         raise InputError(f"{folder}: {cause}. Give the folder that holds the sweep's runs.")
     notices: list[Notice] = []
-    if found := events.find(folder, notices):
-        return events.read(folder, found, notices)
-    # The training readers take a while to import, and sweeps of events never need them.
-    from sweeps import trained
+    found = events.find(folder, notices)
+    try:
+        return events.read(folder, found, notices) if found else None
+    except events.NoFootersError:
+        from sweeps import trained
 
-    return trained.read(folder)
+        # A trainer may keep an unrelated events.jsonl beside its metrics.
+        has_header = any(eventfile.read_header(path) for path in found.values() if path)
+        if has_header or not trained.holds_runs(folder):
+            raise
+        return None

@@ -30,6 +30,7 @@ class Run:
     zero_filled: frozenset[str] = frozenset()
     units: Mapping[str, str] = field(default_factory=dict)
     last_step: float | None = None
+    commit: str | None = None
 
 
 @dataclass(frozen=True)

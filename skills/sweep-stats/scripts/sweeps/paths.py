@@ -9,7 +9,7 @@ RUN_NAME = re.compile(
     r"(?:s|seed[-_=]?)?(?P<seed>-?[0-9]{1,40})(?P<rep>[-_](?:r|rep[-_=]?)?[0-9]{1,4})?", re.I
 )
 _COUNTER_OR_ID = re.compile(
-    r"(?<![^\W_])(?:(?:rep|repeat|run|version|trial|job|fold)[-_=]?\d{1,6}"
+    r"(?<![^\W_])(?:(?:r|rep|repeat|run|version|trial|job|fold)[-_=]?\d{1,6}"
     r"|\d{4}-\d\d-\d\d|\d\d-\d\d-\d\d|\d{8}[-_T]?\d{6}"
     r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8,})(?![^\W_])"
     r"|\.(?:log|txt|out|jsonl?|[ct]sv)(?:\.gz)?$",

@@ -15,11 +15,19 @@ _BATCH = 16
 _NOT_TRAINING = ("compare-runs", "runs-metrics-compare")
 
 
+def _has_trainer_files(located: Sequence[discovery.Located]) -> bool:
+    """Any JSON or CSV file passes for a training log; only some names prove that it is one."""
+    return any(source.format.fixed for run in located for source in run.sources)
+
+
+def holds_runs(folder: Path) -> bool:
+    return _has_trainer_files(discovery.locate(folder, []))
+
+
 def read(folder: Path) -> Sweep:
     notices: list[Notice] = []
     located = discovery.locate(folder, notices)
-    # Any JSON or CSV file passes for a training log, another skill's input included.
-    if not any(source.format.fixed for run in located for source in run.sources):
+    if not _has_trainer_files(located):
         hint = siblings.hint(folder, SKILL)
         if any(skill in hint for skill in _NOT_TRAINING):
             raise InputError(f"{folder}: holds no events.jsonl and no training runs.{hint}")
@@ -82,6 +90,7 @@ def _result(name: str, run: model.Run) -> Run:
         values={key: float(series.values[-1]) for key, series in kept.items()},
         config=configs.settings(run),
         units={key: series.unit for key, series in kept.items() if series.unit},
+        commit=run.git_sha,
         last_step=max(float(series.steps[-1]) for series in run.series.values()),
     )
 

@@ -114,7 +114,10 @@ def _of_ranking(result: Result, ranking: Ranking) -> Verdict:
     if ranking.untested:
         notes.append(f"Not tested, for lack of two seeds on both sides: {_sets(ranking.untested)}.")
     if ranking.tied:
-        notes.append("Not told apart does not mean equal: more seeds may separate them.")
+        notes.append(
+            "Not told apart does not mean equal: with few seeds and many configurations, even wide "
+            "gaps go unproven. Rerun the leading few on more seeds."
+        )
     if ranking.goal is None and ranking.chosen_by != "baseline":
         notes.append(
             f"The name {name} does not say which way is better. If lower is, use --goal min."
