@@ -41,6 +41,13 @@ def test_factors_come_from_meta_then_name_then_stack(tmp_path):
     ]
 
 
+def test_replicates_that_record_different_factors_are_not_pooled_in_silence(tmp_path):
+    add_run(tmp_path, GO)
+    build.write(add_run(tmp_path, GO, "rep2") / "_meta.json", {"run_config": RUST})
+    result = result_of(tmp_path)
+    assert (result["coverage"]["cells"], "split_cell" in build.codes(result)) == (2, True)
+
+
 @pytest.fixture
 def retried(tmp_path):
     for name, passed in {"rep1-failed": 2, "rep1": 12, "rep2": 9, "rep3-failed": 3}.items():

@@ -42,6 +42,9 @@ STATED = {
     "all pass / 0 failed / 0 skipped (90 effective)": (90, 0, 0),
     "20 collected (5 acceptance + 15 unit) / 0 failed / 0 skipped (20 effective)": (20, 0, 0),
     "7 tests, 0 skipped (defect_rate=1.0, so build+tests passed)": (7, 0, 0),
+    "12 passed / 0 failed / 0 skipped + 1 xfail": (12, 0, 0),
+    "7 deftests / 33 assertions passed / 0 failed / 0 skipped (7 effective)": (7, 0, 0),
+    "test_coverage=10/12 passed": (10, None, None),
     "11 examples, 0 failures": (11, 0, None),
 }
 NOT_STATED = [
@@ -104,6 +107,11 @@ NOT_STATED = [
     "cannot verify — retort.db suggests: 5 tests passed",
     "not run (previous attempt: 9 passed / 0 failed / 0 skipped)",
     "12 passed?",
+    "33 assertions passed / 0 failed / 0 skipped (33 effective)",
+    "33 checks, all pass (33 effective)",
+    "all pass / 0 failed / 0 skipped (≥3 effective)",
+    "all pass / 0 failed / 0 skipped (15–18 effective)",
+    "1 passing test file",
 ]
 
 
@@ -144,6 +152,7 @@ def test_an_approximate_count_says_so():
         ("12/12 cannot-verify", None),
         ("12/12 missing", None),
         ("missing: 2/12", None),
+        ("prompt: 1/1 met, task: 11/12 met", None),
         ("partial 2/12", None),
         ("11.5/12 implemented", None),
         ("13/12 implemented", None),

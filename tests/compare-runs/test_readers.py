@@ -94,6 +94,21 @@ def test_bad_findings_lines_are_counted_and_skipped(tmp_path):
     assert "skipped 3 lines" in build.report_of(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda found: json.dumps(found, indent=2),
+        lambda found: "\n".join(json.dumps(each, indent=2) for each in found),
+        lambda found: "\n".join(["```json", *map(json.dumps, found), "```"]),
+    ],
+)
+def test_findings_as_models_also_write_them(tmp_path, spell):
+    run = build.add_run(tmp_path, GO)
+    build.write(run / "findings.jsonl", spell([build.finding("lint_warning")] * 2))
+    result = build.result_of(tmp_path)
+    assert (result["runs"][0]["findings"], result["gaps"]["bad_findings_lines"]) == (2, 0)
+
+
 ANOVA = """
 Response: _tokens    transform: log10(y)
 R² = 0.7  Adj R² = 0.6

@@ -113,8 +113,7 @@ def _findings(path: Path, notices: list[Notice]) -> tuple[tuple[Finding, ...] | 
     if text is None:
         return None, 0
     found, bad = [], []
-    for number, line in enumerate(text.split("\n"), 1):
-        records, whole = jsonl.objects_in(line.encode())
+    for number, (records, whole) in enumerate(_entries(text), 1):
         parsed = [evaluation.finding(record) for record in records]
         found += [finding for finding in parsed if finding]
         if not whole or None in parsed:
@@ -122,6 +121,16 @@ def _findings(path: Path, notices: list[Notice]) -> tuple[tuple[Finding, ...] | 
     if bad:
         notices.append(skipped_lines(path, bad, "findings"))
     return tuple(found), len(bad)
+
+
+def _entries(text: str) -> list[tuple[list[jsonl.Record], bool]]:
+    """Each line's objects, and whether that is all of it. Models also write one JSON array."""
+    text = re.sub(r"(?m)^```\w*$", "", text)
+    lines = [jsonl.objects_in(line.encode()) for line in text.split("\n")]
+    if all(whole for _, whole in lines):
+        return lines
+    document = jsonl.objects_in(text.strip().removeprefix("[").removesuffix("]").encode())
+    return [document] if document[1] else lines
 
 
 def _own_files(run: Path) -> Iterator[str]:

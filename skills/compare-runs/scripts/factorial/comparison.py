@@ -1,5 +1,6 @@
 """The one result that the report, the JSON and the plot are all drawn from."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -216,6 +217,14 @@ def _warnings(experiment: Experiment, judged: list[Run]) -> Iterator[Notice]:
                 f"requirements are implemented, but its table marks {tabled.passed}. "
                 f"The stated {stated.passed} is used; check which is right.",
             )
+    levels = {(run.cell, frozenset(run.factors.items())) for run in experiment.runs}
+    folders = Counter(cell for cell, _ in levels)
+    if split := sorted(cell for cell, count in folders.items() if count > 1):
+        yield Notice(
+            "split_cell",
+            f"The runs in {listed(split, 3)} record different factors, so they count as separate "
+            "cells. If they are replicates, make their _meta.json files agree.",
+        )
     recorded = any(each.record for each in experiment.replicates)
     unrecorded = [each.run.path for each in experiment.replicates if each.run and not each.record]
     if recorded and unrecorded:

@@ -22,7 +22,7 @@ _NOUN = (
     r"|scenarios?|cases?)"
 )
 _TESTS = rf" {_KIND}(?:{_NOUN} )?"
-_PASS = r"pass(?:ed|ing|es)?\b(?! (?:assert|check|suite|file|package|rate))"
+_PASS = r"pass(?:ed|ing|es)?\b(?! (?:test )?(?:assert|check|suite|file|package|rate))"
 _FAIL = r"fail(?:ed|ing|ures?|s)?\b(?! (?:assert|check|suite|file|package))"
 
 _PASSED = re.compile(rf"{_COUNT}(?:(?:/| of | out of )(\d{{1,6}}))?{_TESTS}{_PASS}")
@@ -33,7 +33,8 @@ _TOTAL = re.compile(
     rf"{_COUNT} {_KIND}(?:{_NOUN}|collected|total)"
     r"(?= ?(?:$|[,;/()—.:+-])| (?:in|across|all|and|total|collected|executed|ran|run)\b)"
 )
-_EFFECTIVE = re.compile(rf"{_INTEGER} effective")
+_EFFECTIVE = re.compile(rf"{_COUNT} effective")
+_OF_SOMETHING_ELSE = re.compile(rf"{_INTEGER} (?!effective|defined|present|executed|ran\b)[a-z]")
 _TEMPLATE = re.compile(
     r"(?:(?:harness|scorer) ?[=:] ?)?(?:~ ?)?\d+ passed ?[/,] ?(?:~ ?)?\d+ failed"
 )
@@ -69,7 +70,7 @@ def _plain(line: str) -> str:
     text = re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
     text = re.sub(r"(?<=\d) ?/ ?(?=\d)", "/", text)
     text = re.sub(r"≈|\b(?:about|approx\.?|approximately|roughly) (?=\d)", "~", text)
-    return re.sub(r"\b(?:\w+_\w+|coverage) ?[=:] ?\d+(?:\.\d+)?%?", "score", text)
+    return re.sub(r"\b(?:\w+_\w+|coverage) ?[=:] ?\d+(?:\.\d+)?%?(?!\d|/\d)", "score", text)
 
 
 def _statement(text: str) -> str:
@@ -116,15 +117,16 @@ def _is_doubtful(stated: re.Match[str], scope: str, text: str) -> bool:
     as_assertions = rf"\b{passed} (?:total |passing )?assert|\(assert|assertions?: {passed}\b"
     if passed and re.search(as_assertions, text) and passed not in _numbers(_TOTAL, text):
         return True
-    if len(_ANY_PASSED.findall(scope)) > 1 or re.search(r"\+ ?\d", scope):
+    if len(_ANY_PASSED.findall(scope)) > 1:
         return True
     if _TEMPLATE.match(scope):
         return False
     before = scope[: stated.start()]
     # In `12 unit, 5 integration tests passed` the verb belongs to both counts.
     listed = re.search(r"\d (?:unit|integration|acceptance|e2e|api)\b[^/;]*$", before)
+    summed = re.search(r"\+ ?\d", scope)
     hearsay = _HEARSAY.search(scope) or before.endswith("not ")
-    return bool(listed or hearsay) or len(_ANY_PASSED.findall(text)) > 1
+    return bool(listed or summed or hearsay) or len(_ANY_PASSED.findall(text)) > 1
 
 
 def _all_that_ran(text: str, statement: str) -> int | None:
@@ -133,7 +135,11 @@ def _all_that_ran(text: str, statement: str) -> int | None:
     if not clean or _HEARSAY.search(text) or _TROUBLE.search(_NO_FAILURES.sub("", text)):
         return None
     effective = _numbers(_EFFECTIVE, text)
-    stated = _numbers(_TOTAL, text) | effective
+    totals = _numbers(_TOTAL, text)
+    # In `33 assertions passed (33 effective)` even the effective count is not of tests.
+    if (effective - totals) & _numbers(_OF_SOMETHING_ELSE, text):
+        return None
+    stated = totals | effective
     if not stated or re.search(r"\b(?:each|per)\b(?! db| retort| score)", text):
         return None
     if not effective and _SKIPPING.search(_NO_SKIPS.sub("", text)):
@@ -168,7 +174,7 @@ def requirements(line: str) -> Requirements | None:
         return None
     passed, total = counts
     before = statement[: stated.start()]
-    if "~" in stated[0] or _HEARSAY.search(before) or re.search(_UNMET + ": ?$|not $", before):
+    if "~" in stated[0] or _HEARSAY.search(before) or re.search(_UNMET + ": ?$|prompt", before):
         return None
     return Requirements(passed, total) if total and passed <= total else None
 

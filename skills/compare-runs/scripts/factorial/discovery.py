@@ -77,7 +77,7 @@ def as_factors(config: object) -> dict[str, str]:
     if not isinstance(config, dict):
         return {}
     return {
-        name: str(nested.masked(name, level))
+        name: str(nested.masked(name, level)).strip()
         for name, level in sorted(config.items())
         if level is not None
     }

@@ -41,10 +41,11 @@ def parse(text: str) -> Evaluation:
     fields = _fields(_section(lines, "summary") or lines)
     if len(fields) < 2:
         fields = {**_fields(lines), **fields}
-    rows, table_is_whole = _requirement_rows(lines)
+    tables = [_cells(line) for line in lines]
+    rows, table_is_whole = _requirement_rows(tables)
     tabled = _tally(rows) if table_is_whole else None
     build = _word(fields.get("build", ""), _STATUS)
-    dependencies = (cells[1] for cells in map(_cells, lines) if _is_dependencies(cells))
+    dependencies = (cells[1] for cells in tables if _is_dependencies(cells))
     return Evaluation(
         known_schema=len(fields.keys() & {"status", "requirements", "tests", "build"}) >= 2,
         status=_word(fields.get("status", ""), _STATUS),
@@ -89,7 +90,7 @@ def _prose_lines(text: str) -> list[str]:
     """The lines outside code fences, which hold tool output such as `Tests: 3 passed`."""
     whole = re.fullmatch(r"\s*```(?:markdown|md)\n(.*)\n```\s*", text, re.S)
     lines, fenced = [], False
-    for line in (whole[1] if whole else text).replace("\xa0", " ").split("\n"):
+    for line in (whole[1] if whole else text).replace("\xa0", " ").rstrip().split("\n"):
         if line.lstrip().startswith(("```", "~~~")):
             fenced = not fenced
         elif not fenced:
@@ -145,12 +146,11 @@ def _is_dependencies(cells: list[str]) -> bool:
     return len(cells) == 2 and cells[0].lower().startswith("dependencies")
 
 
-def _requirement_rows(lines: list[str]) -> tuple[dict[str, RequirementRow], bool]:
+def _requirement_rows(lines: list[list[str]]) -> tuple[dict[str, RequirementRow], bool]:
     """The R1... rows of tables with a Status column, and whether the last table is whole."""
     rows: dict[str, RequirementRow] = {}
     column, last = None, 0
-    for index, line in enumerate(lines):
-        cells = _cells(line)
+    for index, cells in enumerate(lines):
         if not cells:
             column = None
         elif column is None:
@@ -161,7 +161,7 @@ def _requirement_rows(lines: list[str]) -> tuple[dict[str, RequirementRow], bool
             rows.setdefault(f"R{name[1]}", RequirementRow(cells[1] if column > 1 else "", status))
             last = index
     # A file that was cut off inside its table would give too small a total.
-    return rows, any(line and not _cells(line) for line in lines[last + 1 :])
+    return rows, not all(lines[last + 1 :])
 
 
 def _tally(rows: Mapping[str, RequirementRow]) -> Requirements | None:

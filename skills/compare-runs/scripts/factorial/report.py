@@ -66,12 +66,12 @@ def _title(page: Page, now: datetime) -> Iterator[str]:
         f"{counted(result.coverage.cells, 'cell')}."
     )
     varied = [
-        f"**{markdown.text(name, 80)}:** {markdown.text(listed(result.factors[name], 16), 600)}"
+        f"**{markdown.text(name, 80)}:** {markdown.text(listed(result.factors[name], page.limits.rows))}"
         for name in result.varying
     ]
     fixed = [f"{name}={levels[0]}" for name, levels in result.factors.items() if len(levels) == 1]
-    held = [f"Held constant: {markdown.text(listed(fixed, 16), 600)}"] if fixed else []
-    yield markdown.bullets([*markdown.cut(varied, 16)[0], *held])
+    held = [f"Held constant: {markdown.text(listed(fixed, page.limits.rows))}"] if fixed else []
+    yield markdown.bullets([*page.cut(varied), *held])
     yield page.slot("overview", "the two or three things that a reader should take away")
 
 
@@ -181,7 +181,7 @@ def _links(page: Page) -> Iterator[str]:
     links = [page.link(markdown.code(name), name) for name in source.documents]
     archive = f"{page.link('`runs/`', 'runs')}: each run's evaluation, findings and summary"
     yield "## Links"
-    yield markdown.bullets([archive, *markdown.cut(links, 12)[0]])
+    yield markdown.bullets([archive, *page.cut(links)])
 
 
 def digest(result: Comparison, path: Path, plot: Path | None, slot_names: list[str]) -> str:
