@@ -1,0 +1,3 @@
+"""Benchmark runs side by side: readers -> model -> comparison -> report, JSON or plot."""
+
+SKILL = "runs-metrics-compare"

@@ -1,0 +1,288 @@
+"""Any CSV, JSONL or JSON list with a task id and a score. Columns are found by name."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from common import jsonl, nested, tables
+from common.problems import InputError, Notice, counted, listed, skipped_lines
+from evalcompare.model import Attempt, Run, Usage
+from evalcompare.readers import fields, swebench
+from evalcompare.readers.fields import word
+
+HARNESS = "table"
+# The names of each role's column, likeliest first.
+COLUMNS = {
+    "task": "base_task_id task_id instance_id sample_id question_id problem_id example_id doc_id "
+    "item_id case_id test_id task_name id task problem question case test name",
+    "verdict": "verdict passed pass success resolved is_resolved correct is_correct solved",
+    "score": "score reward accuracy acc exact_match em f1 grade result outcome value",
+    "repeat": "repeat trial epoch iteration iteration_index attempt rep seed run",
+    "run": "model model_name model_name_or_path system agent variant run_name run_id run",
+    "category": "category subset subject domain benchmark dataset task task_name",
+    "group": "group cluster repo repository",
+    "error": "error exception",
+    "seconds": "seconds duration duration_s duration_seconds elapsed",
+    "cost": "cost_usd cost",
+    "judge": "judge_model judge grader",
+}
+_NO_VALUE = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "error", "timeout"}
+_TOTAL_ROW = re.compile(r"(?:grand |sub)?totals?|sum|mean|average|avg|overall", re.I)
+_LONGEST_CELL = 300
+# The name of a column that the file lacks.
+_ABSENT = "\0"
+
+Row = tuple[int, dict[str, Any]]
+
+
+class NotResults(InputError):
+    """The file is readable, but it is not a list of scored tasks."""
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    path: Path
+    rows: list[Row]
+    names: list[str]
+    table: tables.Table | None
+
+    @cached_property
+    def columns(self) -> dict[str, list[str]]:
+        """The columns that could play each role. `Task ID` and `taskId` are `task_id`."""
+        plain = {re.sub(r"[\W_]", "", name).lower(): name for name in reversed(self.names)}
+        return {
+            role: [plain[name] for name in names.replace("_", "").split() if name in plain]
+            for role, names in COLUMNS.items()
+        }
+
+    def column(self, role: str) -> str:
+        return next(iter(self.columns[role]), _ABSENT)
+
+    def distinct(self, *names: str) -> int:
+        return len({tuple(word(row.get(name)) for name in names) for _, row in self.rows})
+
+    def number(self, row: Row, name: str) -> float | None:
+        value = row[1].get(name)
+        if self.table and value and (found := self.table.number(value, row[0])) is not None:
+            return fields.number(found)
+        return fields.grade(value)
+
+    def score(self, row: Row, name: str) -> float | None:
+        found, value = self.number(row, name), row[1].get(name, "")
+        if found is None and str(value).strip().lower() not in _NO_VALUE:
+            raise InputError(
+                f"{self.path}:{row[0]}: {name} is {str(value)[:40]!r}, which is not a score. Use a "
+                "number, true or false, or pass or fail; leave it empty where nothing was graded."
+            )
+        return found
+
+
+def read_table(path: Path, score: str | None) -> list[Run]:
+    notices: list[Notice] = []
+    table = tables.read_table(path, notices)
+    rows = []
+    for line, cells in table.rows:
+        if any(cells[len(table.header) :]):
+            raise InputError(
+                f"{path}:{line}: has more cells than the header has names. Quote any cell that "
+                "holds the delimiter, such as a decimal comma."
+            )
+        rows.append((line, dict(zip(table.header, map(_short, cells), strict=False))))
+    return _runs(_Sheet(path, rows, table.header, table), score, notices)
+
+
+def read_lines(path: Path, score: str | None) -> list[Run]:
+    notices: list[Notice] = []
+    return _runs(_json_sheet(path, jsonl.records(path, notices)), score, notices)
+
+
+def read_document(path: Path, document: Any, score: str | None) -> list[Run]:
+    rows = fields.objects(fields.dig(document, "results") or document)
+    return _runs(_json_sheet(path, enumerate(rows, 1)), score, [])
+
+
+def _short(value: Any) -> Any:
+    """Prompts and completions are most of a file. Their hash still tells tasks apart."""
+    if isinstance(value, str) and len(value) > _LONGEST_CELL:
+        return f"{value[:60]}… {fields.digest(value)}"
+    return "[…]" if isinstance(value, list) and value else value
+
+
+def _json_sheet(path: Path, records: Iterable[Row]) -> _Sheet:
+    rows = [
+        (line, {name: _short(value) for name, value in nested.flatten(record, path).items()})
+        for line, record in records
+    ]
+    return _Sheet(path, rows, list(dict.fromkeys(name for _, row in rows for name in row)), None)
+
+
+def _runs(sheet: _Sheet, wanted: str | None, notices: list[Notice]) -> list[Run]:
+    if not sheet.rows or not sheet.columns["task"]:
+        raise NotResults(
+            f"{sheet.path}: has no rows with a task id (its columns: "
+            f"{listed(name[:40] for name in sheet.names) or 'none'}). Give one row a task, with "
+            "columns such as task_id and score."
+        )
+    sheet = _without_stray_rows(sheet, notices)
+    key = _task_key(sheet)
+    verdict, score = _score_columns(sheet, key, wanted, notices)
+    split = _run_column(sheet, key)
+    by_run = defaultdict(list)
+    for row in sheet.rows:
+        by_run[word(row[1].get(split))].append(row)
+    runs = []
+    for part, rows in by_run.items():
+        own = list(notices)
+        rows = _last_of_each(sheet, rows, key, split, own)
+        runs.append(
+            Run(
+                part or fields.run_name(sheet.path),
+                sheet.path,
+                HARNESS,
+                tuple(_attempt(sheet, row, key, verdict, score) for row in rows),
+                verdict or score,
+                has_verdicts=verdict is not None,
+                settings={
+                    "model": _values(rows, sheet.column("run")),
+                    "judge_model": _values(rows, sheet.column("judge")),
+                },
+                notices=tuple(own),
+            )
+        )
+    return runs
+
+
+def _values(rows: Sequence[Row], name: str) -> str | None:
+    return listed(sorted({value for _, row in rows if (value := word(row.get(name)))})) or None
+
+
+def _without_stray_rows(sheet: _Sheet, notices: list[Notice]) -> _Sheet:
+    """Drops rows without an id, and the totals that spreadsheets put under a table."""
+    column = sheet.column("task")
+    stray = {line for line, row in sheet.rows if not word(row.get(column))}
+    for line, row in reversed(sheet.rows):
+        if line not in stray and not _TOTAL_ROW.fullmatch(str(row[column]).rstrip(":")):
+            break
+        stray.add(line)
+    if stray:
+        notices.append(skipped_lines(sheet.path, sorted(stray), "one task's result"))
+    kept = [row for row in sheet.rows if row[0] not in stray]
+    if not kept:
+        raise NotResults(f"{sheet.path}: its {column} column is empty. Give each row a task id.")
+    return _Sheet(sheet.path, kept, sheet.names, sheet.table)
+
+
+def _task_key(sheet: _Sheet) -> list[str]:
+    """The id column, after its subset where ids start again in each subset."""
+    task, *others = sheet.columns["task"]
+    # An `id` that is new in every row, beside a task's name, may number rows and not tasks.
+    if task.lower() == "id" and others and sheet.distinct(task) == len(sheet.rows):
+        named = sheet.distinct(others[0], sheet.column("repeat"), sheet.column("run"))
+        if named == len(sheet.rows) > sheet.distinct(others[0]):
+            return [others[0]]
+        if others[0].lower() == "task" and 1 < sheet.distinct(others[0]) < len(sheet.rows):
+            raise InputError(
+                f"{sheet.path}: either {task} or {others[0]} could identify a task. Rename the one "
+                "that does to task_id."
+            )
+    for subset in sheet.columns["category"]:
+        if sheet.distinct(subset, task) > sheet.distinct(task):
+            return [subset, task]
+    return [task]
+
+
+def _score_columns(
+    sheet: _Sheet, key: list[str], wanted: str | None, notices: list[Notice]
+) -> tuple[str | None, str]:
+    """The pass-or-fail column, if one decides, and the score column."""
+    numeric = [
+        name
+        for name in sheet.names
+        if name and name not in key and any(_is_grade(sheet, row, name) for row in sheet.rows)
+    ]
+    if wanted is not None:
+        return None, fields.choose_score(sheet.path, numeric, wanted, notices)
+    known = [name for name in sheet.columns["verdict"] + sheet.columns["score"] if name in numeric]
+    described = {name for role in COLUMNS for name in sheet.columns[role]}
+    others = [name for name in numeric if name not in described]
+    if not known and len(others) != 1:
+        raise NotResults(
+            f"{sheet.path}: has no column named score, reward or passed that holds scores. "
+            + (f"Give --score one of: {listed(others, 20)}." if others else "Add one.")
+        )
+    if not known:
+        notices.append(
+            Notice(
+                "assumed_score",
+                f"No column has a usual name for a score, so {others[0]} was taken as the score. "
+                "Confirm it with --score, and add --goal min if lower is better.",
+            )
+        )
+    first = fields.choose_score(sheet.path, known or others, None, notices)
+    # `passed` may also count tests.
+    binary = all(sheet.score(row, first) in (None, 0, 1) for row in sheet.rows)
+    if binary and first in sheet.columns["verdict"]:
+        return first, next((name for name in sheet.columns["score"] if name in numeric), first)
+    return None, first
+
+
+def _is_grade(sheet: _Sheet, row: Row, name: str) -> bool:
+    try:
+        return sheet.number(row, name) is not None
+    except InputError:  # An ambiguous number matters only in a column that is used.
+        return True
+
+
+def _run_column(sheet: _Sheet, key: list[str]) -> str:
+    """The column that tells runs apart, where one file holds several for the same tasks."""
+    for name in sheet.columns["run"]:
+        numbered = all(fields.number(row.get(name)) is not None for _, row in sheet.rows)
+        is_repeat = name == sheet.column("repeat") and numbered
+        is_row_id = 2 * sheet.distinct(name) > len(sheet.rows)
+        if not (is_repeat or is_row_id) and sheet.distinct(name, *key) > sheet.distinct(*key):
+            return name
+    return _ABSENT
+
+
+def _last_of_each(
+    sheet: _Sheet, rows: list[Row], key: list[str], split: str, notices: list[Notice]
+) -> list[Row]:
+    repeat = [name for name in sheet.columns["repeat"] if name != split]
+    last = {tuple(word(row[1].get(name)) for name in key + repeat): row for row in rows}
+    if len(last) < len(rows):
+        treatment = "The last of each counts" if repeat else "They are averaged as repeats"
+        notices.append(
+            Notice(
+                "repeated_rows",
+                f"{sheet.path}: an earlier row's {' and '.join(key + repeat)} comes again in "
+                f"{counted(len(rows) - len(last), 'row')}. {treatment}. If that is wrong, give "
+                "each task its own id and number its repeats in a `repeat` column.",
+            )
+        )
+    return list(last.values()) if repeat else rows
+
+
+def _attempt(sheet: _Sheet, row: Row, key: list[str], verdict: str | None, score: str) -> Attempt:
+    def cell(role: str) -> Any:
+        return row[1].get(sheet.column(role))
+
+    task = "/".join(word(row[1].get(name)) or "" for name in key)
+    raised = cell("error") or row[1].get(sheet.column("error") + ".message")
+    clean = str(raised).lower() in _NO_VALUE - {"error", "timeout"} or fields.grade(raised) == 0
+    error = None if clean else fields.message(raised)
+    value = sheet.score(row, score)
+    return Attempt(
+        task,
+        fields.full_marks(sheet.score(row, verdict) if verdict else value),
+        value,
+        error=error,
+        timed_out=bool(re.search(r"time[d ]*out", error or "", re.I)),
+        seconds=sheet.number(row, sheet.column("seconds")),
+        usage=Usage(cost_usd=sheet.number(row, sheet.column("cost"))),
+        category=word(cell("category")) if sheet.column("category") != key[-1] else None,
+        group=word(cell("group")) or swebench.repository(task),
+    )

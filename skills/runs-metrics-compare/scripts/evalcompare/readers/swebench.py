@@ -1,0 +1,99 @@
+"""SWE-bench: a run's report, the older and leaderboard lists, or a folder of instance reports."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from common import files
+from common.problems import InputError, Notice
+from evalcompare.model import Attempt, Listing, Run
+from evalcompare.readers import fields
+from evalcompare.readers.fields import dig, word
+
+_INSTANCE = re.compile(r"(.+__.+)-\d+")
+_ERRORS = (
+    "infra_failure_ids",
+    "error_ids",
+    "install_fail",
+    "reset_failed",
+    "test_errored",
+    "no_logs",
+)
+_EVERY_ATTEMPT = ("submitted_ids", "completed_ids", "unresolved_ids", "generated", "with_logs")
+_OTHER_FAILURES = ("empty_patch_ids", "no_generation", "applied", "no_apply", "test_timeout")
+
+
+def repository(instance: str) -> str | None:
+    match = _INSTANCE.fullmatch(instance[:300])
+    return match[1] if match else None
+
+
+def attempt(
+    instance: str, resolved: bool | None, error: str | None = None, timed_out: bool = False
+) -> Attempt:
+    group = repository(instance)
+    score = None if resolved is None else float(resolved)
+    return Attempt(instance, resolved, score, error, timed_out, category=group, group=group)
+
+
+def claims(document: Any) -> bool:
+    return any(isinstance(dig(document, key), list) for key in ("resolved_ids", "resolved"))
+
+
+def read(path: Path, document: Any, score: str | None) -> list[Run]:
+    def ids(*keys: str) -> set[str]:
+        return {name for key in keys for name in map(word, fields.items(document.get(key))) if name}
+
+    resolved, timeouts = ids("resolved_ids", "resolved"), ids("test_timeout")
+    errors = {instance: key for key in reversed(_ERRORS) for instance in ids(key) - resolved}
+    attempted = resolved | ids(*_ERRORS, *_EVERY_ATTEMPT, *_OTHER_FAILURES)
+    attempts = [
+        attempt(name, name in resolved, errors.get(name), name in timeouts)
+        for name in sorted(attempted)
+    ]
+    counts = {"resolved_instances": len(resolved)}
+    if "submitted_ids" in document:
+        counts["submitted_instances"] = len(ids("submitted_ids"))
+    listing = Listing(
+        fields.count(document.get("total_instances")) or None,
+        frozenset(ids("incomplete_ids") - attempted),
+        only_passes=not any(key in document for key in _EVERY_ATTEMPT),
+    )
+    run = _run(path, fields.run_name(path), attempts, listing, score)
+    checks = (fields.checked(key, document.get(key), value) for key, value in counts.items())
+    return [replace(run, checks=tuple(check for found in checks for check in found))]
+
+
+def claims_folder(folder: Path) -> bool:
+    return any(
+        repository(child.name) and files.is_file(child / "report.json")
+        for child in files.children(folder)
+    )
+
+
+def read_folder(folder: Path, score: str | None) -> list[Run]:
+    notices: list[Notice] = []
+    attempts = []
+    for child in files.children(folder):
+        if repository(child.name) and files.is_dir(child):
+            resolved = dig(fields.side_file(child / "report.json", notices), child.name, "resolved")
+            graded = isinstance(resolved, bool)
+            attempts.append(attempt(child.name, resolved is True, None if graded else "no report"))
+    above = folder.resolve().parent
+    # The name that the run's own report would have.
+    in_logs = above.parent.name == "run_evaluation"
+    name = f"{folder.resolve().name}.{above.name}" if in_logs else fields.run_name(folder)
+    return [replace(_run(folder, name, attempts, Listing(), score), notices=tuple(notices))]
+
+
+def _run(
+    path: Path, name: str, attempts: list[Attempt], listing: Listing, score: str | None
+) -> Run:
+    if score not in (None, "resolved"):
+        raise fields.no_such_score(path, str(score), ["resolved"])
+    if not attempts:
+        raise InputError(f"{path}: lists no evaluated instances. Run the evaluation first.")
+    return Run(
+        name, path, "SWE-bench", tuple(attempts), "resolved", has_verdicts=True, listing=listing
+    )

@@ -1,0 +1,206 @@
+"""The descriptive sections. One without data says why in a line."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+from common import markdown
+from common.markdown import UNKNOWN, number, percent
+from common.problems import counted, listed
+from evalcompare.breakdowns import Helpers, RubricRow, Tally, TaskRow
+from evalcompare.figures import RunFigures
+from evalcompare.helpers import taxonomy
+from evalcompare.report.page import Page
+
+_USAGE = {
+    "turns": "Turns",
+    "tool_calls": "Tool calls",
+    "tool_failures": "Tool failures",
+    "input_tokens": "Input tokens",
+    "output_tokens": "Output tokens",
+    "cache_read_tokens": "Cache read tokens",
+    "cache_write_tokens": "Cache write tokens",
+    "cost_usd": "Cost (USD)",
+    "overhead_usd": "Cost outside turns (USD)",
+}
+
+
+def odysseys(page: Page) -> Iterator[str]:
+    scores = [run.odysseys for run in page.runs]
+    if not any(scores):
+        yield "No data: these runs record no rubric counts."
+        return
+    yield page.by_run(
+        scores,
+        {
+            "Rubric average, pooled": lambda own: percent(own.rubric_average_pooled),
+            "Rubric average, per task": lambda own: percent(own.rubric_average_per_task),
+            "Perfect rate": lambda own: percent(own.perfect_rate),
+            "Trajectory efficiency": lambda own: number(own.trajectory_efficiency),
+            "Attempts with rubric grades": lambda own: f"{own.graded:,}",
+        },
+    )
+    yield (
+        "Efficiency is the mean of score ÷ turns, × 100, and needs transcripts. An attempt without "
+        "rubric grades counts only in the perfect rate, as imperfect."
+    )
+
+
+def _tally(tally: Tally | None) -> str:
+    return f"{tally[0]}/{tally[1]}" if tally else UNKNOWN
+
+
+def rubrics(page: Page) -> Iterator[str]:
+    def cells(row: RubricRow) -> list[str]:
+        verb = "fell" if row.change < 0 else "rose"
+        change = f"{verb} from {_tally(row.before)} to {_tally(row.after)}"
+        if not row.change:
+            change = "ended where it began" if row.moved else "held"
+        passes = map(_tally, page.shown(row.passes))
+        return [page.name(row.task), *passes, f"{page.name(row.rubric)} {change}"]
+
+    found = page.result.rubrics
+    if found.skipped:
+        names = listed(map(page.name, found.skipped))
+        yield f"Skipped, with no rubric scores in `judges/`: {names}."
+    if found.rows:
+        fell, rose = (sum(sign * row.change > 0 for row in found.rows) for sign in (-1, 1))
+        yield (
+            f"Of {counted(len(found.rows), 'rubric')}, {fell:,} fell and {rose:,} rose between the "
+            "first and last runs that graded them. Each row is a single case, untested."
+        )
+        yield page.listing(["Task", *page.labels, "Change"], found.rows, cells)
+
+
+def duration(page: Page) -> Iterator[str]:
+    times = [run.duration for run in page.runs]
+    if not any(times):
+        yield "No data: these runs record no time for each task."
+        return
+    yield page.by_run(
+        times,
+        {
+            "Mean (s)": lambda own: number(own.mean),
+            "Median (s)": lambda own: number(own.median),
+            "p90 (s)": lambda own: number(own.p90),
+            "Total (s)": lambda own: number(own.total),
+            "Attempts timed": lambda own: f"{own.timed:,}",
+        },
+    )
+
+
+def turns(page: Page) -> Iterator[str]:
+    def cell(key: str, run: RunFigures) -> str:
+        if (spent := run.usage.get(key)) is None:
+            return UNKNOWN
+        part = f"; {spent.known:,} of {run.attempts:,} known" if spent.known < run.attempts else ""
+        return f"{number(spent.mean)} ({number(spent.total)}{part})"
+
+    if any(run.usage for run in page.runs):
+        yield "The mean of an attempt, with the total in brackets."
+        yield page.by_run(page.runs, {title: partial(cell, key) for key, title in _USAGE.items()})
+    if without := [page.name(run.label) for run in page.runs if not run.usage]:
+        yield f"No data for {listed(without)}: no pi transcript was found, and no usage recorded."
+
+
+def errors(page: Page) -> Iterator[str]:
+    measure, counts = page.result.measure, [run.errors for run in page.runs]
+    if not any(own.errored or own.timeouts or own.null_verdicts for own in counts):
+        yield "No run errors, timeouts, judge errors or null verdicts on the retained tasks."
+        return
+    title = page.measured.capitalize()
+    blocked = any(own.blocked_by_captcha for own in counts)
+    yield page.by_run(
+        page.runs,
+        {
+            "Run errors": lambda run: f"{run.errors.run_errors:,}",
+            "Timeouts": lambda run: f"{run.errors.timeouts:,}",
+            "Judge errors": lambda run: f"{run.errors.judge_errors:,}",
+            "Null verdicts": lambda run: f"{run.errors.null_verdicts:,}",
+            "Blocked by a captcha": lambda run: (
+                f"{run.errors.blocked_by_captcha:,}" if blocked else UNKNOWN
+            ),
+            "Attempts errored": lambda run: f"{run.errors.errored:,} of {run.attempts:,}",
+            title: lambda run: measure.show(run.compared.mean),
+            f"{title} without errors": lambda run: measure.show(run.errors.without_errors),
+        },
+    )
+    changed = [page.versus(pair) for pair in page.result.pairs if pair.errors_change_verdict]
+    retested = any(pair.without_errors for pair in page.result.pairs)
+    yield (
+        ("Errors count as failures. " if measure.errors_are_zero else "")
+        + "A graded timeout keeps its score, and one attempt can be in several rows."
+        + (f" Leaving errors out changes the conclusion for {listed(changed)}." if changed else "")
+        + (" Leaving errors out changes no verdict." if retested and not changed else "")
+    )
+    messages = [(run.label, *item) for run in page.runs for item in run.errors.messages.items()]
+    yield page.listing(
+        ["Run", "Message", "Attempts"],
+        sorted(messages, key=lambda item: -item[2]),
+        lambda item: [page.name(item[0]), page.name(item[1]), f"{item[2]:,}"],
+    )
+
+
+def per_task(page: Page) -> Iterator[str]:
+    rows, measure = page.result.per_task, page.result.measure
+
+    def cell(value: float, tally: Tally, errored: int) -> str:
+        if measure.name == "mean_score":
+            shown = number(value)
+        else:
+            shown = _tally(tally) if tally[1] > 1 else "pass" if value else "fail"
+        return f"{shown} ({counted(errored, 'error')})" if errored else shown
+
+    def cells(row: TaskRow) -> list[str]:
+        marks = {"flip": row.flipped, "flaky": row.flaky, "every run fails": row.always_fails}
+        outcomes = page.shown(list(map(cell, row.values, row.passes, row.errored)))
+        return [page.name(row.task), *outcomes, ", ".join(mark for mark in marks if marks[mark])]
+
+    yield (
+        f"Of {counted(len(rows), 'task')}: {sum(row.flipped for row in rows):,} flipped between "
+        f"runs, {sum(row.flaky for row in rows):,} flaky within a run, "
+        f"{sum(row.always_fails for row in rows):,} failed by every run. Losses come first."
+    )
+    yield page.listing(["Task", *page.labels, "Note"], rows, cells)
+
+
+def helpers(page: Page) -> Iterator[str]:
+    def bucket(key: str, own: Helpers) -> str:
+        return f"{own.buckets[key]:,}"
+
+    runs = page.shown(page.result.helpers)
+    if not any(run.bodies for run in runs):
+        read = any(run.transcripts for run in runs)
+        cause = (
+            "the transcripts hold no `ego-browser` script" if read else "no pi transcript was found"
+        )
+        yield f"No data: {cause}."
+        return
+    yield page.by_run(
+        [run if run.transcripts else None for run in runs],
+        {
+            **{title: partial(bucket, key) for key, title in taxonomy.BUCKETS.items()},
+            "DOM share": lambda own: percent(own.dom_share) if own.reliable else "withheld",
+            "Command bodies": lambda own: f"{own.bodies:,}",
+            "Bodies with no known call": lambda own: f"{own.bodies_without_known_call:,}",
+        },
+    )
+    yield "Counts are call sites, not executions. The DOM share leaves navigation out."
+    for title, counts in (
+        ("Helper", [run.calls for run in runs]),
+        ("Unclassified call", [run.unclassified_calls for run in runs]),
+    ):
+        totals = sum(map(Counter, counts), Counter[str]())
+        rows = [
+            [
+                markdown.code(name, 60),
+                *(
+                    f"{own.get(name, 0):,}" if run.transcripts else UNKNOWN
+                    for run, own in zip(runs, counts, strict=True)
+                ),
+            ]
+            for name, _ in totals.most_common()
+        ]
+        yield page.listing([title, *page.labels], rows, list)
+    if not any(run.unclassified for run in runs):
+        yield "No unclassified calls."

@@ -1,0 +1,228 @@
+"""Pairs of runs: their tests, verdicts and the gate."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from common import gates, markdown, stats
+from common.problems import counted, listed
+from common.stats import ALPHA, Interval
+from evalcompare import inference, settings
+from evalcompare.alignment import Alignment
+from evalcompare.inference import Paired, Values
+from evalcompare.measure import Measure
+from evalcompare.model import Run, Tasks
+
+# The difference to plan for when the runs tie and no margin is given.
+_PLANNING_DIFFERENCE = 0.05
+
+
+@dataclass(frozen=True)
+class Column:
+    """A run as it is compared: its retained tasks, and the value of each in alignment order."""
+
+    label: str
+    run: Run
+    tasks: Tasks
+    values: Values
+
+
+@dataclass(frozen=True)
+class Verdict:
+    code: str
+    line: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the evidence says of one pair, whatever its settings."""
+
+    code: str
+    tasks: int
+    delta: float
+    p: float
+    p_holm: float
+
+
+@dataclass(frozen=True)
+class Pair:
+    a: str
+    b: str
+    delta: float
+    ci95: Interval | None
+    ci95_clustered: Interval | None
+    p: float
+    p_holm: float
+    test: str
+    gained: tuple[str, ...]
+    lost: tuple[str, ...]
+    verdict: Verdict
+    mismatches: tuple[str, ...]
+    equivalent: bool | None
+    # These three are for a pair that is undecided.
+    detectable: float | None
+    tasks_needed: int | None
+    tasks_needed_for: float | None
+    # The same test on the attempts that did not break; None where none did, or all.
+    without_errors: Outcome | None
+    errors_change_verdict: bool
+
+
+@dataclass(frozen=True)
+class Gate:
+    kind: str
+    a: str
+    b: str
+    outcome: gates.Outcome
+
+
+def pairings(runs: int) -> list[tuple[int, int]]:
+    """Each run against the first, and against the one before."""
+    return [(a, b) for b in range(1, runs) for a in sorted({0, b - 1})]
+
+
+def decide(tests: Sequence[Paired], goal: str, margin: float | None) -> list[Outcome]:
+    outcomes = []
+    for test, p_holm in zip(tests, stats.holm([test.p for test in tests]), strict=True):
+        if p_holm < ALPHA:
+            code = "b_better" if (test.delta > 0) == (goal == "max") else "a_better"
+        elif margin is not None and test.equivalent(margin):
+            code = "equivalent"
+        else:
+            code = "indistinguishable"
+        outcomes.append(Outcome(code, test.tasks, test.delta, test.p, p_holm))
+    return outcomes
+
+
+def gate_outcome(
+    kind: str, code: str, interval: Interval | None, goal: str, margin: float | None
+) -> gates.Outcome:
+    if code == "not_comparable":
+        return "undecided"
+    if kind == "better":
+        return gates.better(
+            b_wins=code == "b_better", a_wins=code == "a_better", equivalent=code == "equivalent"
+        )
+    gain = interval if interval is None or goal == "max" else (-interval[1], -interval[0])
+    return gates.no_worse(gain, margin or 0.0)
+
+
+def compare(
+    columns: Sequence[Column],
+    alignment: Alignment,
+    measure: Measure,
+    margin: float | None,
+    allow_mismatch: bool,
+) -> list[Pair]:
+    indices = pairings(len(columns))
+    couples = [(columns[a], columns[b]) for a, b in indices]
+    tests = [inference.paired(a.values, b.values, bounded=measure.bounded) for a, b in couples]
+    unbroken = [_unbroken_values(column, measure) for column in columns]
+    retests = [_on_known(unbroken[a], unbroken[b], measure) for a, b in indices]
+    outcomes = decide(tests, measure.goal, margin)
+    others = decide(
+        [new or old for new, old in zip(retests, tests, strict=True)], measure.goal, margin
+    )
+    limit = 1.0 if measure.bounded else math.inf
+    pairs = []
+    for (a, b), test, retest, outcome, other in zip(
+        couples, tests, retests, outcomes, others, strict=True
+    ):
+        change = inference.differences(a.values, b.values)
+        gain = change if measure.goal == "max" else -change
+        mismatches = settings.mismatches(a.run, b.run)
+        code = "not_comparable" if mismatches and not allow_mismatch else outcome.code
+        broke = any(each.errored for c in (a, b) for own in c.tasks.values() for each in own)
+        clean = other if broke and retest else None
+        fragile = clean is not None and clean.code != outcome.code
+        undecided = outcome.code == "indistinguishable"
+        effect = abs(test.delta) or margin or (_PLANNING_DIFFERENCE if measure.bounded else 0.0)
+        needed = inference.tasks_needed(test, effect, len(tests)) if undecided else None
+        line = "; ".join(
+            [
+                f"verdict: {_claim(code, a.label, b.label, mismatches, measure, margin)} "
+                f"({_evidence(outcome, test, measure)})",
+                *_caveats(a, b, alignment, mismatches if allow_mismatch else ()),
+                *(["the verdict changes when errors are left out"] if fragile else []),
+            ]
+        )
+        pairs.append(
+            Pair(
+                a.label,
+                b.label,
+                test.delta,
+                test.interval(),
+                inference.clustered(change, alignment.groups, test.interval(), (-limit, limit)),
+                test.p,
+                outcome.p_holm,
+                test.test,
+                tuple(alignment.ids[index] for index in np.flatnonzero(gain > 0)),
+                tuple(alignment.ids[index] for index in np.flatnonzero(gain < 0)),
+                Verdict(code, markdown.one_line(line)),
+                mismatches,
+                None if margin is None else test.equivalent(margin),
+                inference.detectable(test, len(tests)) if undecided else None,
+                needed,
+                effect if needed else None,
+                clean,
+                fragile,
+            )
+        )
+    return pairs
+
+
+def _unbroken_values(column: Column, measure: Measure) -> Values:
+    """Each task's value without its errored attempts; NaN where that leaves none."""
+    values = [measure.of_task(a for a in own if not a.errored) for own in column.tasks.values()]
+    return np.array([math.nan if value is None else value for value in values])
+
+
+def _on_known(a: Values, b: Values, measure: Measure) -> Paired | None:
+    known = ~np.isnan(a + b)
+    return inference.paired(a[known], b[known], bounded=measure.bounded) if known.any() else None
+
+
+def _claim(
+    code: str, a: str, b: str, mismatches: Sequence[str], measure: Measure, margin: float | None
+) -> str:
+    return {
+        "b_better": f"{b} better than {a}",
+        "a_better": f"{b} worse than {a}",
+        "equivalent": f"{b} equivalent to {a} within {measure.show_size(margin or 0)}",
+        "indistinguishable": f"{b} indistinguishable from {a}",
+        "not_comparable": f"{b} not comparable with {a} — different "
+        + listed(map(settings.title, mismatches)),
+    }[code]
+
+
+def _evidence(outcome: Outcome, test: Paired, measure: Measure) -> str:
+    # Brackets would need escaping in Markdown, where the line should read as it does in JSON.
+    interval = measure.show_change_interval(test.interval()).strip("[]").replace(", ", " to ")
+    return (
+        f"{'lower is better; ' if measure.goal == 'min' else ''}"
+        f"Δ {measure.show_size(outcome.delta, '+')}, "
+        f"95% CI {interval}, "
+        f"Holm p = {markdown.p_value(outcome.p_holm)}, {counted(outcome.tasks, 'task')}"
+    )
+
+
+def run_caveats(column: Column) -> list[str]:
+    caveats = []
+    if column.run.reruns:
+        caveats.append(f"{counted(column.run.reruns, 'forced rerun')} in {column.label}")
+    if not all(check.ok for check in column.run.checks):
+        caveats.append(f"cross-check failed for {column.label}")
+    return caveats
+
+
+def _caveats(a: Column, b: Column, alignment: Alignment, allowed: Sequence[str]) -> list[str]:
+    caveats = [*run_caveats(a), *run_caveats(b)]
+    if allowed:
+        caveats.append(f"different {listed(map(settings.title, allowed))}, by --allow-mismatch")
+    if alignment.changed:
+        caveats.append(f"{counted(len(alignment.changed), 'task')} changed between runs")
+    if alignment.denominator_is_guess:
+        caveats.append("the denominator is a guess")
+    return caveats
