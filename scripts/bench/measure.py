@@ -1,6 +1,8 @@
 """What every benchmark shares: whole-process measurement, and the row that reports a figure."""
 
+import contextlib
 import os
+import re
 import subprocess
 import sys
 import time
@@ -50,6 +52,26 @@ def cost(
         )
         costs.append(Cost(*map(float, report.split())))
     return Cost(min(c.seconds for c in costs), max(c.megabytes for c in costs))
+
+
+def total_megabytes(command: Sequence[object], variables: Mapping[str, str] | None = None) -> float:
+    """The peak memory of a command and its workers together, with shared pages counted once.
+
+    It is sampled from Linux's /proc, which slows the command, so it is measured apart from time.
+    """
+    environment = {**os.environ, "PYTHONPATH": "", **(variables or {})}
+    peak = 0
+    with subprocess.Popen(
+        list(map(str, command)), env=environment, stdout=subprocess.DEVNULL
+    ) as job:
+        while job.poll() is None:
+            with contextlib.suppress(OSError):
+                lists = Path(f"/proc/{job.pid}/task").glob("*/children")
+                family = [job.pid, *(pid for path in lists for pid in path.read_text().split())]
+                usage = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in family)
+                peak = max(peak, sum(map(int, re.findall(r"(?m)^Pss: +(\d+)", usage))))
+            time.sleep(0.005)
+    return peak * 1024 / 1e6
 
 
 def _measure(command: list[str]) -> None:

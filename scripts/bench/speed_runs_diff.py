@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.measure import ROOT, Cost, Figure, cost, script
+from bench.measure import ROOT, Cost, Figure, cost, script, total_megabytes
 
 LINES, SCALARS = 1_000_000, 200_000
 
@@ -81,11 +81,10 @@ def figures(scratch: Path) -> Iterator[Figure]:
     plain = cost([*ours, *paths], variables={"PYTHONPATH": str(scratch)})
     pandas = cost([*python, _PANDAS, *paths])
     yield _against(f"{case}, without orjson", plain, "pandas", pandas, 0.6)
-    # Two workers and their parent run at once, and `cost` sees only the largest.
-    share = 3 * plain.megabytes / pandas.megabytes
-    yield Figure(
-        "the same, memory of three such processes", f"{share:.2f}×", "≤ 0.2×", share <= 0.2
-    )
+    total = total_megabytes([*ours, *paths], {"PYTHONPATH": str(scratch)})
+    share = total / pandas.megabytes
+    measured = f"{total:.0f} MB; {share:.2f}×"
+    yield Figure("the same, memory of all processes together", measured, "≤ 0.2×", share <= 0.2)
     fast = cost([*ours, *paths], 5)
     yield _against("the same, with orjson", fast, "DuckDB", cost([*python, _DUCKDB, *paths], 5), 2)
     for path in paths:

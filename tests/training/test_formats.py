@@ -8,6 +8,8 @@ import shutil
 import pytest
 
 from common.problems import InputError
+from common.training import runs
+from common.training.discovery import locate
 from common.training.runs import read_run
 from support.training_files import (
     WRITTEN,
@@ -56,6 +58,7 @@ SAME_CURVE = {
     "tsv": ("progress.tsv", CSV.replace(",", "\t")),
     "csv named .log, doubled cr": ("training.log", CSV.replace("\n", "\r\r\n")),
     "semicolons": ("metrics.csv", CSV.replace(",", ";").replace(".", ",")),
+    "full-width digits": ("metrics.csv", CSV.replace("0.7", "０．７")),
     "title, empty rows": ("metrics.csv", "My run,\n,\n" + CSV.replace("\n2", "\n,\n\n2")),
     "padded, other case": ("metrics.csv", CSV.replace("step,loss", "  STEP,   Loss ")),
     "utf-16 table": ("metrics.csv", CSV.replace(",", "\t").encode("utf-16")),
@@ -204,3 +207,28 @@ def test_several_seeds_in_one_file_are_not_silently_one_run(tmp_path):
 def test_what_is_no_run_is_refused(tmp_path, name, content, cause):
     with pytest.raises(InputError, match=cause):
         read_run(write(tmp_path / name, content))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("m.csv", CSV + "4,#DIV/0!\n"),
+        ("m.csv", CSV.replace("loss\n", "loss\n-,(nats)\n")),
+        ("m.jsonl", JSONL + '{"step": 4, "loss": "n/a", "note": "text throughout is fine"}\n'),
+    ],
+)
+def test_text_among_numbers_is_reported(tmp_path, name, content):
+    run = read_run(write(tmp_path / name, content))
+    assert (points(run.series["loss"]), codes(run)) == (FALLING, ["not_a_number"])
+
+
+def test_runs_read_by_worker_processes_are_the_same(tmp_path, monkeypatch):
+    monkeypatch.setattr(runs, "_PARALLEL_BYTES", 0)
+    monkeypatch.setattr(runs, "_cores", lambda: 2)
+    write(tmp_path / "a" / "metrics.jsonl", JSONL + "oops\n")
+    write(tmp_path / "b" / "metrics.csv", CSV)
+    found = runs.read_runs(locate(tmp_path, []))
+    assert [(points(run.series["loss"]), codes(run)) for run in found] == [
+        (FALLING, ["bad_lines"]),
+        (FALLING, []),
+    ]

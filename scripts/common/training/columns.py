@@ -3,12 +3,12 @@
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from common.problems import Notice
+from common.problems import Notice, counted, listed
 from common.training import steps
 from common.training.model import Floats, Integers, Keep, Reading, Series
 
@@ -24,12 +24,10 @@ class Column:
     values: "array[float]" = field(default_factory=lambda: array("d"))
     unit: str = ""
 
+    @cached_property
     def arrays(self) -> tuple[Integers, Floats]:
+        """For when the column is complete. Series then share one array of steps."""
         return np.frombuffer(self.rows, np.int32), np.frombuffer(self.values, np.float64)
-
-    def extend(self, rows: ArrayLike, values: ArrayLike) -> None:
-        self.rows.frombytes(np.asarray(rows, np.int32).tobytes())
-        self.values.frombytes(np.asarray(values, np.float64).tobytes())
 
 
 class Columns:
@@ -40,7 +38,8 @@ class Columns:
         self.lines = array("i")
         # Every name seen, with its column where it is kept.
         self.by_name: dict[str, Column | None] = {}
-        self._keep = keep
+        self._keep = cache(keep)
+        self._words: dict[str, array[int]] = {}
 
     def wants(self, name: str) -> bool:
         special = name in _TIMESTAMPS or name in _RUN_LABELS or steps.counter_kind(name)
@@ -59,6 +58,10 @@ class Columns:
         self.lines.frombytes(np.asarray(run, np.int32).tobytes())
         return np.arange(first, len(self.lines), dtype=np.int32)
 
+    def note_words(self, name: str, rows: Integers) -> None:
+        """These rows have text under a name. That is a loss only if others have numbers."""
+        self._words.setdefault(name, array("i")).frombytes(rows.tobytes())
+
     def reading(self, notices: list[Notice], *, is_text: bool = True) -> Reading:
         held = {name: column for name, column in self.by_name.items() if column and column.rows}
         names = [
@@ -76,7 +79,18 @@ class Columns:
             for name in names
             if name in held and self._keep(name)
         }
-        labels = [np.unique(held[name].arrays()[1]) for name in _RUN_LABELS if name in held]
+        for name in series:
+            if rows := self._words.get(name):
+                where = f" (line {listed(self.lines[row] for row in rows)})" if is_text else ""
+                notices.append(
+                    Notice(
+                        "not_a_number",
+                        f"{self.source}: {name} is text, not a number, in "
+                        f"{counted(len(rows), 'record')}{where}. Those points were skipped; "
+                        "correct them if they matter.",
+                    )
+                )
+        labels = [np.unique(held[name].arrays[1]) for name in _RUN_LABELS if name in held]
         seed = next((int(s[0]) for s in labels if len(s) == 1 and s[0] % 1 == 0), None)
         if any(len(values) > 1 for values in labels):
             notices.append(
@@ -90,11 +104,15 @@ class Columns:
         seconds = next((span(clock[0], clock[-1]) for clock in clocks), None)
         return Reading(tuple(names), series, seed=seed, seconds=seconds)
 
+    @cached_property
+    def _line_array(self) -> Integers:
+        return np.frombuffer(self.lines, np.int32)
+
     def _series(
         self, name: str, column: Column, counters: dict[str, Column], is_text: bool
     ) -> Series:
-        rows, values = column.arrays()
-        lines = np.frombuffer(self.lines, np.int32)
+        rows, values = column.arrays
+        lines = self._line_array
         own_lines = None if not is_text else lines if len(rows) == len(lines) else lines[rows]
         wanted = {n: c for n, c in counters.items() if steps.counter_kind(n) == "epoch"}
         epochs = next(_aligned(wanted, rows))[1] if wanted and self._keep("epoch") else None
@@ -115,7 +133,7 @@ def _is_metric(name: str) -> bool:
 
 def _aligned(counters: dict[str, Column], rows: Integers) -> Iterator[tuple[str, Floats]]:
     for name, counter in counters.items():
-        counter_rows, counts = counter.arrays()
+        counter_rows, counts = counter.arrays
         if np.array_equal(counter_rows, rows):
             yield name, counts
         else:

@@ -48,8 +48,7 @@ def read_runs(located: Sequence[Located], keep: Keep = keep_all) -> list[Run]:
     """Runs in order, on every core when they are large. `keep` has to pickle."""
     paths = [path for run in located for source in run.sources[:1] for path in source.files]
     size = sum(path.stat().st_size for path in paths if os.path.isfile(path))  # noqa: PTH113
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    workers = min(len(located), cores or 1, 8)
+    workers = min(len(located), _cores(), 8)
     if workers > 1 and size > _PARALLEL_BYTES:
         from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
@@ -64,6 +63,11 @@ def read_runs(located: Sequence[Located], keep: Keep = keep_all) -> list[Run]:
         except (OSError, NotImplementedError, BrokenExecutor):
             pass  # Some sandboxes allow no processes or semaphores.
     return [read_located(run, keep) for run in cli.progress(located, "Reading runs")]
+
+
+def _cores() -> int:
+    """A batch job may use fewer cores than its machine has."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def read_located(located: Located, keep: Keep = keep_all, earlier: Sequence[Notice] = ()) -> Run:

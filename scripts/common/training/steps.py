@@ -62,12 +62,17 @@ def to_series(
 ) -> Series:
     """`counters` gives (name, value at each point or NaN), best first."""
     axis, steps = _axis(points.values, counters)
+    if steps is not None and (steps[1:] > steps[:-1]).all():
+        name, source, unit = points.name, points.source, points.unit
+        return Series(
+            name, steps, points.values, source, axis, points.lines, unit, (), points.epochs
+        )
     kept = np.arange(len(points.values), dtype=np.int32)
     restarts: tuple[Restart, ...] = ()
     if steps is None:
         kept = _one_of_each_rank(points.values, kept) if per_rank_copies else kept
         steps = np.arange(1.0, len(kept) + 1)
-    elif not (steps[1:] > steps[:-1]).all():
+    else:
         if per_rank_copies:
             fresh = _changes(steps) | _changes(points.values)
             # Under a coarse counter, such as a rounded epoch, a value can repeat by chance.
@@ -76,9 +81,8 @@ def to_series(
         steps = _without_strays(steps[kept])
         survives, restarts = _resume(points, kept, steps)
         kept, steps = kept[survives], steps[survives]
-    whole = len(kept) == len(points.values)
-    values = points.values if whole else points.values[kept]
-    lines = points.lines if whole or points.lines is None else points.lines[kept]
+    values = points.values[kept]
+    lines = None if points.lines is None else points.lines[kept]
     epochs = None if points.epochs is None else points.epochs[kept]
     return Series(
         points.name, steps, values, points.source, axis, lines, points.unit, restarts, epochs

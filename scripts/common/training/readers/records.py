@@ -1,9 +1,8 @@
 """Records of names and values into columns: wide, nested, or one name and value each."""
 
-from array import array
+import struct
 from collections.abc import Sequence
 from operator import itemgetter
-from typing import Any
 
 from common import nested
 from common.jsonl import Record
@@ -15,12 +14,14 @@ NAME_KEYS = ("name", "metric", "metric_name", "tag", "key")
 SPLIT_KEYS = ("split", "mode", "phase", "stage", "subset", "set", "context", "type", "event")
 # Ray repeats the whole config in every record.
 _SETTINGS_KEYS = {"config", "hparams", "args"}
+# A record with one of these is more than names and their values.
+RESHAPING_KEYS = {"value", "train_runtime", *SPLIT_KEYS, *_SETTINGS_KEYS}
 
 
 def add(columns: Columns, lines: Sequence[int], records: list[Record]) -> None:
     """Add a batch of records, a column at a time: that keeps the loops inside C."""
     keys = _keys(records)
-    if not {"value", "train_runtime", *SPLIT_KEYS}.isdisjoint(keys):
+    if not (RESHAPING_KEYS - _SETTINGS_KEYS).isdisjoint(keys):
         records = list(map(_widened, records))
         keys = _keys(records)
     keys = [key for key in keys if key not in _SETTINGS_KEYS]
@@ -71,23 +72,25 @@ def _add_columns(
             ]
             inner = [records[index][key] for index in at]
             _add_columns(columns, rows[at], inner, _keys(inner), f"{name}.", depth + 1)
-        elif columns.wants(name):
-            _add_values(columns, name, rows, records, key, is_flag=isinstance(sample, bool))
+        elif columns.wants(name) and not isinstance(sample, bool):
+            _add_values(columns, name, rows, records, key)
         elif nested.as_number(sample) is not None:
             columns.column(name)
 
 
 def _add_values(
-    columns: Columns, name: str, rows: Integers, records: list[Record], key: str, *, is_flag: bool
+    columns: Columns, name: str, rows: Integers, records: list[Record], key: str
 ) -> None:
-    values: Sequence[Any]
     try:
-        values = () if is_flag else array("d", list(map(itemgetter(key), records)))
-    except (KeyError, TypeError, OverflowError):
+        # struct converts fastest, and refuses anything that is not a number.
+        values = struct.pack(f"{len(records)}d", *map(itemgetter(key), records))
+    except (KeyError, struct.error, OverflowError):
         at = [index for index, record in enumerate(records) if key in record]
         numbers = {index: nested.as_number(records[index][key]) for index in at}
+        words = [i for i in at if numbers[i] is None and isinstance(records[i][key], str)]
+        columns.note_words(name, rows[[i for i in words if records[i][key]]])
         at = [index for index in at if numbers[index] is not None]
-        rows, values = rows[at], [numbers[index] for index in at]
-    column = columns.column(name) if values else None
-    if column:
-        column.extend(rows, values)
+        rows, values = rows[at], struct.pack(f"{len(at)}d", *(numbers[index] for index in at))
+    if values and (column := columns.column(name)):
+        column.rows.frombytes(rows.tobytes())
+        column.values.frombytes(values)

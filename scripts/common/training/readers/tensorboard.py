@@ -1,14 +1,12 @@
 """TensorBoard event files, with scalars stored as `simple_value` or as tensors."""
 
 import os
+import re
 import struct
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +15,7 @@ from common.problems import Notice
 from common.training import names, steps
 from common.training.columns import span
 from common.training.model import Keep, Reading
-from common.training.readers import wire
+from common.training.readers import tfrecords, wire
 
 # Field numbers in event.proto, summary.proto and tensor.proto.
 _WALL_TIME, _STEP, _SUMMARY = 1, 2, 5
@@ -33,8 +31,10 @@ _DTYPES = {
     19: (2, 13, "<e"),
 }
 _FIRST_VARINT_FIELD = 7
-_BATCH_RECORDS = 4096
-_LARGE_RECORD_BYTES = 512
+# Most events are a time, a step, and a summary that differs from others only in its last float.
+_PLAIN_EVENT = re.compile(rb"\t.{8}(?:\x10([\x80-\xff]{0,9}[\0-\x7f]))?(\*.{1,300})(.{4})", re.S)
+_FLOAT = struct.Struct("<f")
+_PROBE = 1234.5
 
 Scalar = tuple[str, int, float]
 
@@ -90,48 +90,38 @@ def _name(folder: str, tag: str) -> str:
 
 def _scalars(path: Path, clock: list[float], notices: list[Notice]) -> Iterator[Scalar]:
     """A file's scalars up to any damage. `clock` ends as its first and last wall time."""
-    events = _events(path)
-    whole = True
-    while whole and (batch := list(islice(events, _BATCH_RECORDS))):
-        sound = [event for event in batch if event is not None]
-        sound = sound[: _first_damaged([(data, checksum) for data, checksum, _, _ in sound])]
-        whole = len(sound) == len(batch)
-        if times := [event[2] for event in sound if event[2]]:
-            clock[:] = [clock[0] if clock else times[0], times[-1]]
-        for event in sound:
-            yield from event[3]
-    if not whole:
+    try:
+        for batch in tfrecords.batches(path):
+            for data in batch:
+                plain = _PLAIN_EVENT.fullmatch(data)
+                if plain and (tag := _plain_tag(plain[2])):
+                    yield tag, _step(plain[1]), _FLOAT.unpack(plain[3])[0]
+                else:
+                    event = dict(wire.fields(data))
+                    step = wire.signed(event.get(_STEP, 0))
+                    yield from ((tag, step, v) for tag, v in _values(event.get(_SUMMARY, b"")))
+            times = [
+                dict(wire.fields(data)).get(_WALL_TIME, bytes(8)) for data in (batch[0], batch[-1])
+            ]
+            first, last = struct.unpack("<2d", b"".join(times))
+            clock[:] = [clock[0] if clock else first, last]
+    except (*wire.DAMAGE, struct.error):
         notices.append(files.cut_off(path))
 
 
-def _events(path: Path) -> Iterator[tuple[bytes, int, float, list[Scalar]] | None]:
-    """(record, checksum, wall time, scalars) for each event to check, and None at damage."""
-    with files.open_regular(path) as file:
-        left = os.fstat(file.fileno()).st_size
-        try:
-            while left:
-                size = _record_size(file.read(12))
-                left -= size + 16
-                if left < 0:
-                    raise ValueError("a record that runs past its file")
-                data, checksum = file.read(size), int.from_bytes(file.read(4), "little")
-                event = dict(wire.fields(data))
-                step = wire.signed(event.get(_STEP, 0))
-                found = [(tag, step, value) for tag, value in _values(event.get(_SUMMARY, b""))]
-                # Damage can hide a scalar, so only large records, of images, go unchecked.
-                if found or size < _LARGE_RECORD_BYTES:
-                    wall_time = struct.unpack("<d", event.get(_WALL_TIME, bytes(8)))[0]
-                    yield data, checksum, wall_time, found
-        except (*wire.DAMAGE, struct.error):
-            yield None
+@lru_cache(maxsize=1 << 14)
+def _plain_tag(summary: bytes) -> str | None:
+    """The tag of a summary that only lacks its one float, found by trying it with a known value."""
+    try:
+        ((tag, value),) = _values(dict(wire.fields(summary + _FLOAT.pack(_PROBE)))[_SUMMARY])
+    except (*wire.DAMAGE, struct.error):
+        return None
+    return tag if value == _PROBE else None
 
 
-@lru_cache(maxsize=4096)
-def _record_size(header: bytes) -> int:
-    size, checksum = struct.unpack("<QI", header)
-    if _checksum(header[:8], _CRC_TABLE) != checksum:
-        raise ValueError("a damaged length")
-    return int(size)
+@lru_cache(maxsize=16)
+def _step(encoded: bytes | None) -> int:
+    return wire.signed(wire.varint(encoded, 0)[0]) if encoded else 0
 
 
 def _values(summary: bytes) -> Iterator[tuple[str, float]]:
@@ -162,40 +152,3 @@ def _tensor_scalar(data: bytes) -> float | None:
         return None
     # A bfloat16 is the upper half of a float.
     return float(struct.unpack(layout, raw.rjust(struct.calcsize(layout), b"\0"))[0])
-
-
-def _crc_entry(value: int) -> int:
-    for _ in range(8):
-        value = value >> 1 ^ (0x82F63B78 if value & 1 else 0)
-    return value
-
-
-_CRC_TABLE = [_crc_entry(byte) for byte in range(256)]
-_CRC_ARRAY = np.array(_CRC_TABLE, dtype=np.int64)
-
-
-def _checksum(columns: Iterable[Any], table: Any) -> Any:
-    """The masked CRC-32C of bytes, or of many records at once given as columns of bytes."""
-    crc = table[0] | 0xFFFFFFFF
-    for column in columns:
-        crc = table[(crc ^ column) & 0xFF] ^ crc >> 8
-    crc ^= 0xFFFFFFFF
-    return ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF
-
-
-def _first_damaged(records: list[tuple[bytes, int]]) -> int:
-    """The standard library has no CRC-32C, so numpy checks records of one length together."""
-    by_size = defaultdict(list)
-    for index, (data, _) in enumerate(records):
-        by_size[len(data)].append(index)
-    damaged = [len(records)]
-    for size, group in by_size.items():
-        if len(group) < 32:
-            found = [_checksum(records[index][0], _CRC_TABLE) for index in group]
-        else:
-            matrix = np.frombuffer(b"".join(records[index][0] for index in group), np.uint8)
-            found = _checksum(matrix.reshape(-1, size).T.astype(np.int64), _CRC_ARRAY).tolist()
-        damaged += [
-            index for index, crc in zip(group, found, strict=True) if crc != records[index][1]
-        ]
-    return min(damaged)

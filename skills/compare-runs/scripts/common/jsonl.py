@@ -46,11 +46,19 @@ def read_json(path: Path) -> Any:
         ) from None
 
 
-def batches(path: Path, notices: list[Notice]) -> Iterator[tuple[Sequence[int], list[Record]]]:
-    """The file's objects with their line numbers, a block at a time. Bad lines end in a notice."""
+def batches(
+    path: Path, notices: list[Notice], shortcut: Callable[[bytes, int], int] = lambda *_: 0
+) -> Iterator[tuple[Sequence[int], list[Record]]]:
+    """The file's objects with their line numbers, a block at a time. Bad lines end in a notice.
+
+    `shortcut(block, first_line)` may deal with a block itself, and then returns its line count.
+    """
     bad: list[int] = []
     first = 1
     for block in files.record_blocks(path, notices):
+        if taken := shortcut(block, first):
+            first += taken
+            continue
         body = block.removesuffix(b"\n")
         count = body.count(b"\n") + 1
         numbers: Sequence[int] = range(first, first + count)

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 import statistics
+import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -45,6 +46,7 @@ class Table:
         """A cell's value, or None for an empty cell or text. As in a spreadsheet, `85%` is 0.85."""
         if not cell or "_" in cell:
             return None
+        cell = cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
         if self.decimal_mark != ",":
             try:
                 return float(cell)
@@ -143,7 +145,9 @@ def _is_header(cells: list[str], below: list[list[str]]) -> bool:
     width = len(names) + (not cells[0])
     if width < statistics.median_low(sum(map(bool, row)) for row in below):
         return False
-    next_is_header = not _numbers_in(below[0]) and sum(map(bool, below[0])) >= width
+    # A row of units, such as `-` or `(s)`, is not the header.
+    next_names = {cell for cell in below[0] if cell[:1].isalnum() or cell[:1] == "_"}
+    next_is_header = not _numbers_in(below[0]) and len(next_names) >= width
     return not (next_is_header and len(below) > 1 and all(map(_numbers_in, below[1:])))
 
 

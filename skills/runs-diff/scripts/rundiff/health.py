@@ -143,13 +143,16 @@ def _events(run: Run, headline: Series | None) -> Iterator[Event]:
 
 def _schedule(series: Series) -> Schedule | None:
     finite = np.isfinite(series.values)
-    steps, rates = series.steps[finite], series.values[finite]
+    used = slice(None) if finite.all() else finite
+    steps, rates = series.steps[used], series.values[used]
     if not len(rates):
         return None
     peak = float(rates.max())
     at_peak = np.flatnonzero(rates >= peak - 1e-9 * abs(peak))
     warmup_end = plain_step(steps[at_peak[0]]) if at_peak[0] else None
-    decay = _decay(steps[at_peak[-1] :], rates[at_peak[-1] :])
+    # A few thousand points show the shape as well as a million.
+    falling = slice(at_peak[-1], None, 1 + (len(rates) - at_peak[-1]) // 5000)
+    decay = _decay(steps[falling], rates[falling])
     if decay in ("linear", "cosine") and len(at_peak) > max(2, len(rates) // 10):
         decay += f" from {series.axis} {markdown.number(steps[at_peak[-1]], 9)}"
     return Schedule(series.name, series.axis, warmup_end, peak, decay, float(rates[-1]))
@@ -179,7 +182,8 @@ def same_lr(samples: Sequence[Sample]) -> bool | None:
     if a is None or b is None or a.axis != b.axis:
         return None
     if np.array_equal(a.steps, b.steps):
-        return bool(np.allclose(a.values, b.values, _SAME_LR, 0, equal_nan=True))
+        same = np.array_equal(a.values, b.values)
+        return same or bool(np.allclose(a.values, b.values, _SAME_LR, 0, equal_nan=True))
     sparse, dense = sorted((a, b), key=lambda series: len(series.steps))
     inside = (sparse.steps >= dense.steps[0]) & (sparse.steps <= dense.steps[-1])
     if not inside.any():

@@ -3,7 +3,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -59,10 +59,9 @@ def non_finite(series: Series) -> Finding | None:
 
 def divergence(series: Series) -> Finding | None:
     """A loss whose finite values end far above where they began, from where they stayed high."""
-    at = np.flatnonzero(np.isfinite(series.values))
+    at, values = _finite(series)
     if len(at) < 3:
         return None
-    values = series.values[at]
     levels = _medians(values, 1 if len(at) < 12 else max(3, len(at) // 50))
     opening = values[: max(2, len(at) // 10)]
     start, low, end = max(float(values[0]), float(levels[0])), float(levels.min()), levels[-1]
@@ -81,17 +80,16 @@ def divergence(series: Series) -> Finding | None:
 
 def blow_up(series: Series) -> Finding | None:
     """A gradient norm that ends far above its earlier level."""
-    at = np.flatnonzero(np.isfinite(series.values))
+    at, values = _finite(series)
     if len(at) < 6:
         return None
-    values = series.values[at]
     limit = BLOW_UP_FACTOR * float(np.median(values[: len(at) // 2]))
     if limit <= 0 or np.median(values[-max(3, len(at) // 20) :]) <= limit:
         return None
     return _last_stretch("blow_up", series, at, values > limit)
 
 
-def _last_stretch(kind: str, series: Series, at: np.ndarray, high: np.ndarray) -> Finding:
+def _last_stretch(kind: str, series: Series, at: Sequence[int], high: np.ndarray) -> Finding:
     """From the point after which most values are high."""
     lead = np.cumsum(np.where(high, 1, -1)[::-1])
     count = int(lead.argmax()) + 1
@@ -100,30 +98,33 @@ def _last_stretch(kind: str, series: Series, at: np.ndarray, high: np.ndarray) -
 
 def spikes(series: Series) -> list[Finding]:
     """Short bursts far above their surroundings. The fall from a high start is not one."""
-    at = np.flatnonzero(np.isfinite(series.values))
+    at, values = _finite(series)
     if len(at) < 5:
         return []
-    values = series.values[at]
     width = min(SPIKE_WINDOW, len(at))
-    levels = _medians(values, width)
-    # The higher of two neighbouring levels, so that a lasting rise is not a burst.
-    padded = np.pad(levels, 1, mode="edge")
-    levels = np.maximum(np.maximum(padded[:-2], padded[2:]), levels)
-    around = np.repeat(levels, width)
-    around = np.pad(around, (len(at) - len(around), 0), mode="edge")
-    positive = (values > 0) & (around > 0)
-    if not positive.any():
-        return []
-    excess = np.log(np.where(positive, values, 1)) - np.log(np.where(positive, around, 1))
-    noise = _sigma(np.diff(np.log(values[positive][:100_000]))) / math.sqrt(2)
-    high = excess > max(math.log(SPIKE_FACTOR), SPIKE_SIGMAS * noise)
+    # The highest of three neighbouring levels, so that a lasting rise is not a burst.
+    padded = np.pad(_medians(values, width), 1, mode="edge")
+    levels = np.maximum.reduce([padded[:-2], padded[1:-1], padded[2:]])
+    sample = values[:100_000]
+    noise = _sigma(np.diff(np.log(sample[sample > 0]))) / math.sqrt(2)
+    factor = max(SPIKE_FACTOR, math.exp(min(SPIKE_SIGMAS * noise, 100)))
+    floors = np.where(levels > 0, levels, np.inf)
+    counts = [width + len(at) % width, *[width] * (len(levels) - 1)]
+    high = values / factor > np.repeat(floors, counts)
     high[: int(high.argmin())] = False
-    high[0] = False
     edges = np.flatnonzero(np.diff(high, prepend=False, append=False))
     return [
         _finding("spike", series, int(at[a + values[a:b].argmax()]), int(b - a), lasting=False)
         for a, b in zip(edges[::2], edges[1::2], strict=True)
     ]
+
+
+def _finite(series: Series) -> tuple[Sequence[int], Floats]:
+    """The finite values and their places, without a copy in the usual case."""
+    finite = np.isfinite(series.values)
+    if finite.all():
+        return range(len(finite)), series.values
+    return np.flatnonzero(finite).tolist(), series.values[finite]
 
 
 def _sigma(values: Floats) -> float:
@@ -149,8 +150,8 @@ def lost(run: Run, metric: str | None = None) -> str | None:
     watches_loss = not is_reinforcement(run.names)
     for name in filter(None, dict.fromkeys((loss, metric))):
         series = run.series[name]
-        finite = np.flatnonzero(np.isfinite(series.values))
-        onset = int(finite[-1]) + 1 if len(finite) else 0
+        finite, _ = _finite(series)
+        onset = finite[-1] + 1 if finite else 0
         if onset < len(series.values):
             return f"diverged: {name} is not finite from {place(series, onset)}"
         finding = divergence(series) if watches_loss and names.is_loss(name) else None

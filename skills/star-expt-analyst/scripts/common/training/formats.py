@@ -28,6 +28,14 @@ class Format:
     fixed: bool = True
     confirm: Callable[[Path], bool] = lambda _: True
 
+    def __reduce__(self) -> tuple[Callable[[int], "Format"], tuple[int]]:
+        """A worker process gets its own entry of the table, since closures do not pickle."""
+        return _entry, (FORMATS.index(self),)
+
+
+def _entry(index: int) -> Format:
+    return FORMATS[index]
+
 
 def _each(read: Callable[[Path, Keep, list[Notice]], Reading]) -> Reader:
     """Read a run's files one by one. What `val.csv` or `eval.log` holds is of that split."""

@@ -3,6 +3,7 @@
 
 import json
 import re
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from common import files, jsonl
 from common.problems import Notice
 from common.training.columns import Columns
 from common.training.model import Keep, Reading
-from common.training.readers import records
+from common.training.readers import flatjson, records
 
 _HISTORY_KEYS = ("log_history", "history", "logs", "metrics")
 _LIST_START = re.compile(rf'\A\s*\[|"(?:{"|".join(_HISTORY_KEYS)})"\s*:\s*\[')
@@ -38,7 +39,7 @@ def read(path: Path, keep: Keep, notices: list[Notice]) -> Reading:
         if found:
             records.add(columns, range(len(found)), found)
         return columns.reading(notices, is_text=False)
-    for lines, batch in jsonl.batches(path, notices):
+    for lines, batch in jsonl.batches(path, notices, partial(flatjson.add, columns)):
         records.add(columns, lines, batch)
     return columns.reading(notices)
 

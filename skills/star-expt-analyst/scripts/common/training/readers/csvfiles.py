@@ -53,7 +53,7 @@ def _records(
             misfits.append(line)
         elif cells[0].lower() not in ("total", "totals", "sum", "mean", "average"):
             record = {
-                name: cell if name in _LABELS else table.number(cell, line)
+                name: cell if (number := table.number(cell, line)) is None else number
                 for name, cell in zip(header, cells, strict=False)
                 # A column that is not kept needs one number, to be listed.
                 if name and cell and (renames or columns.by_name.get(name, True) is not None)

@@ -166,7 +166,7 @@ class _Log:
 
     def reading(self, notices: list[Notice]) -> Reading:
         if self.phase == _PREAMBLE and not any(
-            column and len(np.unique(column.arrays()[1])) > 1
+            column and len(np.unique(column.arrays[1])) > 1
             for column in map(self.columns.by_name.get, ("step", "epoch"))
         ):
             return Reading()

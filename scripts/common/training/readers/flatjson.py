@@ -1,0 +1,111 @@
+"""A shortcut for large files of flat JSON lines: parse only the values that are kept.
+
+Building a dict for every line is most of the cost of reading. Here numpy cuts a block into its
+`"key": value` fields and sorts them by key. A block with anything else in it is declined, and is
+then parsed in full.
+"""
+
+import re
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from common import files, jsonl, nested
+from common.training.columns import Columns
+from common.training.readers import records
+
+Indices = NDArray[np.intp]
+
+_KEY = re.compile(rb'[{ ]?"([^"\\\x00-\x1f]{1,100})": ?')
+_MOST_KEYS = 64
+_LONGEST_VALUE = 40
+_PADDING = bytes(128)
+_COMMA, _NEWLINE, _OPEN, _CLOSE, _SPACE = b",\n{} "
+
+
+def add(columns: Columns, block: bytes, first_line: int) -> int:
+    """Add a block's records and return their number, or add nothing and return 0."""
+    if len(block) < files.BLOCK_BYTES // 2 or not block.endswith(b"}\n") or b"[" in block:
+        return 0
+    try:
+        count, found = _parsed(block + _PADDING, columns)
+    except (ValueError, struct.error, OverflowError):
+        return 0
+    rows = columns.add_rows(range(first_line, first_line + count))
+    for name, (lines, values) in found.items():
+        if column := columns.column(name):
+            column.rows.frombytes(rows[lines].tobytes())
+            column.values.frombytes(values)
+    return count
+
+
+def _parsed(block: bytes, columns: Columns) -> tuple[int, dict[str, tuple[Indices, bytes]]]:
+    """The number of lines, and for each numeric key its lines and, if kept, its packed values."""
+    data = np.frombuffer(block, np.uint8)
+    stops = np.flatnonzero((data == _COMMA) | (data == _NEWLINE))
+    closes = data[stops] == _NEWLINE
+    starts, ends = np.concatenate(([0], stops[:-1] + 1)), stops - closes
+    line_of = np.cumsum(closes) - closes
+    count = int(line_of[-1]) + 1
+    if (
+        np.count_nonzero(data == _OPEN) != count
+        or (data[starts[np.roll(closes, 1)]] != _OPEN).any()
+        or (data[ends[closes]] != _CLOSE).any()
+    ):
+        raise ValueError("not one flat object on each line")
+    found: dict[str, tuple[Indices, bytes]] = {}
+    for name, fields, skip in _by_key(block, starts):
+        lines, first, last = line_of[fields], starts[fields] + skip, ends[fields]
+        sample = jsonl.loads(block[first[0] : last[0]])
+        is_odd = name in found or name in records.RESHAPING_KEYS or sample is None
+        if is_odd or (lines[1:] == lines[:-1]).any():
+            raise ValueError("a key that needs the full reader")
+        if columns.wants(name) and not isinstance(sample, bool):
+            found[name] = lines, _packed(block, first, last - first)
+        elif nested.as_number(sample) is not None:
+            found[name] = lines, b""
+    return count, found
+
+
+def _by_key(block: bytes, starts: Indices) -> Iterator[tuple[str, Indices, int]]:
+    """Each key, the fields that begin with it, and its length as written."""
+    words = _windows(block, "<u8")
+    openings = words[starts]
+    left = np.ones(len(starts), dtype=bool)
+    for _ in range(_MOST_KEYS):
+        if not left[field := left.argmax()]:
+            return
+        key = _KEY.match(block, starts[field])
+        if key is None:
+            break
+        fields = np.flatnonzero(_begins(openings, key[0][:8]))
+        for at in range(8, len(key[0]), 8):
+            fields = fields[_begins(words[starts[fields] + at], key[0][at : at + 8])]
+        left[fields] = False
+        yield key[1].decode(), fields, len(key[0])
+    raise ValueError("a field without a plain key, or too many keys")
+
+
+def _begins(words: NDArray[np.uint64], start: bytes) -> NDArray[np.bool_]:
+    mask, wanted = (1 << 8 * len(start)) - 1, int.from_bytes(start, "little")
+    matches: NDArray[np.bool_] = words & np.uint64(mask) == np.uint64(wanted)
+    return matches
+
+
+def _windows(block: bytes, kind: str) -> NDArray[Any]:
+    """The item of this dtype that starts at each byte."""
+    return np.ndarray(len(block) - np.dtype(kind).itemsize + 1, kind, block, strides=(1,))
+
+
+def _packed(block: bytes, starts: Indices, lengths: Indices) -> bytes:
+    """These values as doubles, by way of one JSON list of them."""
+    width = int(lengths.max()) + 1
+    if width > _LONGEST_VALUE:
+        raise ValueError("too long for a number")
+    table = _windows(block, f"V{width}")[starts].view(np.uint8).reshape(-1, width)
+    table[np.arange(width, dtype=np.uint8) >= lengths.astype(np.uint8)[:, None]] = _SPACE
+    table[:-1, -1] = _COMMA
+    return struct.pack(f"{len(starts)}d", *jsonl.loads(b"[%b]" % table.tobytes()))
