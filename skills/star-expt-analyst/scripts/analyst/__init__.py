@@ -1,0 +1,3 @@
+"""Did this run meet its plan, and can it be trusted?"""
+
+SKILL = "star-expt-analyst"

@@ -1,0 +1,1 @@
+"""The checks of one run, and the verdict that follows from them."""

@@ -1,0 +1,223 @@
+"""Dimension B: a step marked done is a claim until its artifact is found."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from analyst.audit import places
+from analyst.criteria.scoring import Row
+from analyst.metrics import citations, model, quoted
+from analyst.metrics.shelf import Shelf
+from analyst.observations import Observation
+from analyst.project import documents, execution, star
+from analyst.project.execution import Step
+from analyst.project.targets import Target
+from analyst.words import Text
+from common import files
+from common.problems import listed
+from common.training import names
+
+_NAME_BEFORE = re.compile(r"([A-Za-z][\w/@.-]*)[`*]*\s*(?:[=:：]|is|of|为)?\s*[`*]*$")
+
+
+@dataclass(frozen=True)
+class StepCheck:
+    """`corroborated` is None where the step is not done, or names no artifact."""
+
+    step: str
+    status: str
+    artifact: str
+    corroborated: bool | None
+    source: str
+    paths: tuple[str, ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Command:
+    command: str
+    status: str
+    outputs: tuple[str, ...]
+    source: str
+
+
+@dataclass(frozen=True)
+class Note:
+    """An `amendment` that the plan lacks, or a `signal` for the plan's owner."""
+
+    kind: str
+    text: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Completion:
+    status: str | None
+    steps: tuple[StepCheck, ...]
+    awaiting_user: tuple[Command, ...]
+    carried: tuple[Note, ...]
+    observations: tuple[Observation, ...] = field(repr=False)
+
+
+def is_marked_done(target: Target) -> bool:
+    log, plan = target.execution.log, target.plan
+    is_current = plan is not None and plan.runs[-1:] == [target.run.name]
+    finalised = plan is not None and is_current and plan.document.field("exec_status") == "done"
+    return finalised or (log is not None and log.field("status") == "done")
+
+
+def check(target: Target, shelf: Shelf, scorecard: Sequence[Row]) -> Completion:
+    record, run_files = target.execution, shelf.files_of(target.run)
+    seen: list[Observation] = []
+
+    def at(line: int, name: str = execution.LOG) -> str:
+        return target.show(target.run / name, line)
+
+    def found(text: str) -> dict[str, list[Path]]:
+        paths = (path for mention in places.mentioned(text) for path in places.spellings(mention))
+        return {p: list(filter(_has_content, places.anywhere(p, target, run_files))) for p in paths}
+
+    steps = []
+    for step in record.steps():
+        artifacts = found(step.artifact) if step.status == "done" else {}
+        lacking = listed(path for path, matches in artifacts.items() if not matches)
+        if lacking:
+            message = Text(
+                f"Step {step.name} is marked done, but {lacking} is not on disk.",
+                f"步骤 {step.name} 标记为 done，但磁盘上没有 {lacking}。",
+            )
+            seen.append(Observation("B", "blocker", at(step.line), message))
+        paths = [path for matches in artifacts.values() for path in matches]
+        cited = [path for matches in found(step.check).values() for path in matches] or paths
+        seen += _misquotes(step, cited, at(step.line), shelf, scorecard)
+        corroborated = not lacking if artifacts else None
+        shown = tuple(map(target.show, paths[:20]))
+        steps.append(
+            StepCheck(step.name, step.status, step.artifact, corroborated, at(step.line), shown)
+        )
+
+    commands = []
+    for handover in record.handovers():
+        outputs = found(" ".join(f"`{output}`" for output in handover.outputs))
+        status = "unknown" if not outputs else "run" if all(outputs.values()) else "pending"
+        commands.append(
+            Command(target.mask(handover.command), status, tuple(outputs), at(handover.line))
+        )
+        if status == "pending":
+            message = Text(
+                f"A command handed to the user has not been run: {listed(outputs)} is not on disk.",
+                f"交给用户的命令尚未执行：磁盘上没有 {listed(outputs)}。",
+            )
+            seen.append(Observation("B", "major", at(handover.line), message))
+
+    carried = [Note("amendment", target.mask(text), at(line)) for line, text in record.amendments()]
+    carried += [
+        Note("amendment", target.mask(t), at(n, execution.PLAN))
+        for n, t in record.open_divergences()
+    ]
+    carried += [Note("signal", target.mask(text), at(line)) for line, text in record.signals()]
+    status = record.log.field("status") if record.log else ""
+    seen += [*_contradiction(status, steps, at(0)), *_missing_cells(target)]
+    return Completion(status or None, tuple(steps), tuple(commands), tuple(carried), tuple(seen))
+
+
+def _has_content(path: Path) -> bool:
+    return files.is_file(path) or star.has_artifacts(path)
+
+
+def _misquotes(
+    step: Step, cited: Sequence[Path], where: str, shelf: Shelf, scorecard: Sequence[Row]
+) -> Iterator[Observation]:
+    """Named numbers in a done step's check that its files do not bear out."""
+    metrics = [m for path in cited[:20] for m in shelf.metrics_of(path) if not m.partial]
+    for number in quoted.numbers_in(step.check) if step.status == "done" else ():
+        named = _NAME_BEFORE.search(step.check[: number.start][-80:])
+        if named is None or not number.is_measurement:
+            continue
+        name = named[1]
+        same = [m for m in metrics if m.base == model.base_of(name)]
+        same = [
+            m
+            for m in same
+            if model.split_of(name) in ("", m.split) or m.split in ("unknown", "eval")
+        ]
+        is_metric = names.goal_of(name) is not None and names.clock_unit(name) is None
+        lasts = [float(metric.series.values[-1]) for metric in same]
+        values = [value for metric in same for value in metric.series.values.tolist()]
+        values += [sum(lasts) / len(lasts)] if lasts else []
+        values += [] if same else [v for m in metrics for v in m.series.values.tolist()]
+        in_other_unit = [value * factor for value in values for factor in (100, 0.01)]
+        if (same or (is_metric and metrics)) and not number.is_among(values + in_other_unit):
+            actual = citations.shown(lasts[0]) if lasts else ""
+            yield Observation(
+                "B",
+                "blocker",
+                where,
+                Text(
+                    f"Step {step.name} quotes {name} {number.text}, which is not in {cited[0].name}"
+                    + (f" (it has {actual})." if actual else "."),
+                    f"步骤 {step.name} 引用了 {name} {number.text}，但 {cited[0].name} 中没有"
+                    + (f"（实际为 {actual}）。" if actual else "。"),
+                ),
+            )
+        elif same and _rounds_to_a_pass(number, scorecard, lasts):
+            yield Observation(
+                "D",
+                "blocker",
+                where,
+                Text(
+                    f"Step {step.name} quotes {name} as {number.text}, "
+                    "which meets the threshold only by rounding.",
+                    f"步骤 {step.name} 把 {name} 写作 {number.text}，只是因四舍五入才达到阈值。",
+                ),
+            )
+
+
+def _rounds_to_a_pass(
+    number: quoted.Quoted, scorecard: Sequence[Row], values: Sequence[float]
+) -> bool:
+    missed = [
+        c for row in scorecard if row.status == "not met" for c in row.checks if c.value in values
+    ]
+    return any(
+        check.holds is False and number.rounds(check.value or 0) and number.is_among(check.bounds)
+        for check in missed
+    )
+
+
+def _contradiction(status: str, steps: Sequence[StepCheck], where: str) -> Iterator[Observation]:
+    unfinished = [step for step in steps if step.status not in ("done", "skipped")]
+    is_blocked = any(step.status == "blocked" for step in steps)
+    if steps and (
+        (status == "done" and unfinished)
+        or (status == "blocked" and not unfinished)
+        or (status == "in_progress" and is_blocked)
+    ):
+        states = listed(dict.fromkeys(step.status for step in steps))
+        message = Text(
+            f"The log's status is {status}, but its steps are {states}.",
+            f"日志的 status 为 {status}，但各步骤为 {states}。",
+        )
+        yield Observation("B", "minor", where, message)
+
+
+def _missing_cells(target: Target) -> Iterator[Observation]:
+    """A grid lists its cells in matrix.md, and keeps each one's outputs under cells/."""
+    matrix = target.run / "matrix.md"
+    if not files.is_file(matrix):
+        return
+    document = documents.read(matrix)
+    named = re.findall(r"cells/([^\s/`|<>)]+)", "\n".join(text for _, text in document.lines))
+    named += [
+        row.get("cell", "单元", "格").strip("`/ ").removeprefix("cells/")
+        for row in documents.rows(document.lines)
+    ]
+    cells = list(filter(None, dict.fromkeys(named)))
+    lacking = [name for name in cells if not star.has_artifacts(target.run / "cells" / name)]
+    if lacking:
+        message = Text(
+            f"{len(lacking)} of {len(cells)} grid cells have no outputs and count as blocked: "
+            f"{listed(lacking)}.",
+            f"{len(cells)} 个格子中有 {len(lacking)} 个没有产物（blocked）：{listed(lacking)}。",
+        )
+        yield Observation("B", "major", target.show(matrix), message)

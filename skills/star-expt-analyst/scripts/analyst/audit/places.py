@@ -1,0 +1,73 @@
+"""Paths as plans and logs mention them, and what is on disk there."""
+
+import glob
+import itertools
+import os
+import re
+from pathlib import Path
+
+from analyst.project import documents, star
+from analyst.project.targets import Target
+
+MAX_MATCHES = 10_000
+
+_SUFFIXES = (
+    r"jsonl?|[ct]sv|ya?ml|txt|log|out|md|pt|pth|ckpt|safetensors|bin|onnx|h5|keras|pkl|npz|npy"
+    r"|parquet|png|jpe?g|svg|pdf|gif|mp4|html|py|sh|ipynb|tex|tar|gz|zip"
+)
+_FILE = re.compile(rf"\.(?:{_SUFFIXES})$", re.I)
+_BARE = re.compile(r"[^\s,;，；、()（）\[\]`|:：。]+")
+_PLACEHOLDER = re.compile(r"<[^<>]*>|\$\{[^{}]*\}|\{[^{},]*\}|…|\.\.\.")
+_FOLDERS = (star.RUNS, "tasks", "datas", "inits", "metds", "execs", ".", "..", "${CODE_NAME}")
+
+
+def mentioned(text: str) -> list[str]:
+    """The paths in a sentence or a cell: in backticks, or else bare."""
+    spans = documents.code_spans(text)
+    words = spans or [word.rstrip(".") for word in _BARE.findall(re.sub(r"\S+://\S+", "", text))]
+    paths = (re.sub(r"(?::\d+|#.*)$", "", word) for word in words)
+    return [path for path in dict.fromkeys(paths) if _is_path(path)]
+
+
+def _is_path(word: str) -> bool:
+    is_command = re.search(r"^(?:python\d?|bash|sh|uv|conda|torchrun) | -|=|://", word)
+    is_folder = word.endswith("/") or ("/" in word and word.partition("/")[0] in _FOLDERS)
+    return not is_command and bool(is_folder or _FILE.search(word) or word.endswith("}"))
+
+
+def spellings(path: str) -> list[str]:
+    """`a_{1,2}.json` is two paths, and both are promised."""
+    choice = re.search(r"\{([^{}]*,[^{}]*)\}", path)
+    if choice is None:
+        return [path]
+    options = (
+        path[: choice.start()] + o.strip() + path[choice.end() :] for o in choice[1].split(",")
+    )
+    return list(itertools.islice((one for option in options for one in spellings(option)), 64))
+
+
+def on_disk(path: str, target: Target) -> list[Path]:
+    """What a mentioned path stands for. A plan names its first run's folder, and means this one."""
+    run, plan = target.folder, target.plan
+    own = "|".join(map(re.escape, {run.name, *([plan.stem, *plan.runs] if plan else [])}))
+    inside = re.match(rf"(?:\./)?(?:{star.RUNS}/)(?:{own}|<[^/]*>|\{{run\}})(?:/|$)", path)
+    if inside:
+        path, bases = path[inside.end() :] or ".", [run]
+    else:
+        code = target.project.env.get("CODE_NAME", "*") if target.project else "*"
+        path = path.replace("${CODE_NAME}", code)
+        outside = [plan.path.parent, Path.cwd()] if plan and not target.project else []
+        bases = [run, target.base, *outside, *([] if target.project else [run.parent])]
+    pattern = _PLACEHOLDER.sub("*", path)
+    for base in bases:
+        if os.path.exists(base / path):  # noqa: PTH110
+            return [Path(os.path.normpath(base / path))]
+        matches = glob.iglob(pattern, root_dir=base) if "*" in pattern else iter(())  # noqa: PTH207
+        if found := sorted(itertools.islice(matches, MAX_MATCHES)):
+            return [Path(os.path.normpath(base / match)) for match in found]
+    return []
+
+
+def anywhere(path: str, target: Target, run_files: list[Path]) -> list[Path]:
+    """As `on_disk`, but a bare file name may be at any depth in the run."""
+    return on_disk(path, target) or [file for file in run_files if file.name == path]

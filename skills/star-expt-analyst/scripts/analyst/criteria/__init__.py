@@ -1,0 +1,1 @@
+"""Dimension D: criteria, from their file to their scores."""

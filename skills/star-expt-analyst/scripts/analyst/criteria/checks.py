@@ -1,0 +1,162 @@
+"""One comparison of a criterion, and the figure that stands for it in the scorecard."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from fractions import Fraction
+
+from analyst.criteria import quantities
+from analyst.criteria.grammar import Node
+from analyst.criteria.quantities import Quantity
+from analyst.criteria.sources import Label
+from analyst.metrics import citations, units
+from analyst.metrics.citations import Citation
+from analyst.metrics.selectors import COMPARATORS, UnmeasurableError
+from analyst.words import Text
+from common import stats
+
+NO_SCIPY = Text(
+    "scipy is not installed, so there is no interval over seeds",
+    "未安装 scipy，无法给出种子间的区间",
+)
+
+
+@dataclass(frozen=True)
+class Check:
+    """Of several members, `value` is the one that decides, and `holding` counts those that hold.
+
+    `n` and `spread` are the number of seeds and their standard deviation.
+    """
+
+    metric: str
+    value: float | None
+    threshold: str
+    holds: bool | None
+    printed: str = ""
+    unit: str = ""
+    split: str = "unknown"
+    source: str | None = None
+    members: int = 1
+    holding: int = 0
+    n: int | None = None
+    spread: float | None = None
+    within_noise: bool | None = None
+    bounds: tuple[float, ...] = ()
+    citations: tuple[Citation, ...] = ()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`margin` is the distance to the nearest bound, positive on the side where it holds."""
+
+    subject: Quantity
+    bounds: Sequence[Quantity]
+    holds: bool | None = None
+    margin: Quantity | None = None
+
+
+def compare(node: Node, terms: Sequence[Quantity], notes: list[Text]) -> Outcome:
+    subject, bounds = terms[0], []
+    if any(term.amount is None for term in terms):
+        return Outcome(subject, terms[1:])
+    try:
+        for term in terms[1:]:
+            subject, bound = quantities.aligned(subject, term)
+            bounds.append(replace(bound, unit=subject.unit))
+    except UnmeasurableError as error:
+        notes.append(error.reason)
+        return Outcome(subject, terms[1:])
+    pairs = list(zip(node.ops, bounds, strict=True))
+    holds = all(COMPARATORS[op](subject.amount, bound.amount) for op, bound in pairs)
+    margins = [_margin(op, subject, bound) for op, bound in pairs]
+    return Outcome(subject, bounds, holds, min(margins, key=_amount))
+
+
+def _amount(quantity: Quantity | None) -> Fraction:
+    return quantity.amount or Fraction(0) if quantity else Fraction(0)
+
+
+def _margin(op: str, subject: Quantity, bound: Quantity) -> Quantity:
+    plain = [replace(side, unit=units.PLAIN, is_literal=False) for side in (subject, bound)]
+    above = quantities.combined("-", plain[0], plain[1], "")
+    is_upper = {"=": _amount(above) > 0, "!=": _amount(above) < 0}.get(op, op.startswith("<"))
+    return quantities.scaled(above, Fraction(-1 if is_upper else 1))
+
+
+def summarised(
+    node: Node, outcomes: Mapping[Label, Outcome], deciding: int, notes: list[Text]
+) -> Check:
+    everyone = list(outcomes.values())
+    known = sorted((o for o in everyone if o.holds is not None), key=lambda o: _amount(o.margin))
+    measured = [outcome for outcome in everyone if outcome.subject.amount is not None]
+    chosen = known[-min(deciding, len(known))] if known else (measured or everyone)[0]
+    subject = chosen.subject
+    value = None if subject.amount is None else quantities.approximate(subject.amount)
+    bounds = tuple(quantities.approximate(b.amount) for b in chosen.bounds if b.amount is not None)
+    terms = [term for outcome in (chosen, *everyone) for term in (outcome.subject, *outcome.bounds)]
+    cited = tuple(dict.fromkeys(citation for term in terms for citation in term.citations))
+    is_percent = subject.unit == units.PERCENT
+    suffix = "%" if is_percent else f" {subject.unit}" if subject.unit in units.SECONDS else ""
+    unread = subject.citations[0].value if value is None and len(subject.citations) == 1 else None
+    n, spread = _spread(outcomes, chosen)
+    return Check(
+        metric=node.parts[0].text,
+        value=value,
+        threshold=_threshold(node, chosen),
+        holds=chosen.holds
+        if chosen.holds is False or deciding or len(known) == len(everyone)
+        else None,
+        printed=citations.shown(unread)
+        if value is None
+        else citations.shown(value, *bounds) + suffix,
+        unit=subject.unit if subject.unit in units.DECLARABLE else "",
+        split="/".join(dict.fromkeys(c.split for c in subject.citations)) or "unknown",
+        source=cited[0].source if cited else None,
+        members=len(everyone),
+        holding=sum(outcome.holds is True for outcome in everyone),
+        n=n,
+        spread=spread,
+        within_noise=_within_noise(chosen.margin, notes),
+        bounds=bounds if chosen.holds is not None else (),
+        citations=cited,
+    )
+
+
+def _threshold(node: Node, outcome: Outcome) -> str:
+    shown = [
+        part.text
+        if part.kind == "number" or bound.amount is None
+        else f"{part.text} ({citations.shown(quantities.approximate(bound.amount))})"
+        for part, bound in zip(node.parts[1:], outcome.bounds, strict=True)
+    ]
+    if node.ops == (">=", "<="):
+        return f"in [{', '.join(shown)}]"
+    return ", ".join(f"{op} {text}" for op, text in zip(node.ops, shown, strict=True))
+
+
+def _spread(outcomes: Mapping[Label, Outcome], chosen: Outcome) -> tuple[int | None, float | None]:
+    if found := quantities.spread(chosen.subject):
+        return found
+    amounts = [o.subject.amount for o in outcomes.values() if o.subject.amount is not None]
+    are_seeds = not any(group for _, group in outcomes)
+    if are_seeds and len(amounts) > 1 and all(abs(amount) < 1e150 for amount in amounts):
+        return len(amounts), stats.sd(list(map(float, amounts)))
+    seeds = {c.metric.seed for c in chosen.subject.citations if c.metric and c.metric.seed}
+    return (len(seeds) if len(seeds) > 1 else None), None
+
+
+def _within_noise(margin: Quantity | None, notes: list[Text]) -> bool | None:
+    try:
+        return quantities.within_noise(margin) if margin and margin.arms else None
+    except ImportError:
+        notes.append(NO_SCIPY)
+        return None
+
+
+def is_too_coarse(check: Check) -> bool:
+    """A log's rounding could hide a value on the other side of the threshold."""
+    if len(check.citations) != 1 or check.citations[0].value != check.value:
+        return False
+    printed = repr(check.value)
+    step = min(citations.half_step(printed), Decimal("0.005"))
+    return any(abs(Decimal(printed) - Decimal(bound)) < step for bound in check.bounds)

@@ -1,0 +1,204 @@
+"""The values that a name in a criterion stands for: one, or one for each seed or match."""
+
+import glob
+import itertools
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from fractions import Fraction
+from pathlib import Path
+
+from analyst.criteria import quantities
+from analyst.criteria.quantities import UNKNOWN, Quantity
+from analyst.metrics import citations, lookup, model, units
+from analyst.metrics.citations import Citation
+from analyst.metrics.lookup import AbsentError, Holders, Query
+from analyst.metrics.model import Metric
+from analyst.metrics.selectors import COUNTS, UnmeasurableError
+from analyst.metrics.shelf import Shelf
+from analyst.project.targets import Target
+from analyst.words import Text
+from common.problems import listed
+from common.training import seeds
+
+MAX_MATCHES = 5000
+
+# (seed, wildcard match), each "" where a value has none.
+Label = tuple[str, str]
+Members = dict[Label, Quantity]
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Another source gives another value for a scored metric."""
+
+    metric: str
+    used: Citation
+    other: Citation
+
+
+@dataclass
+class Sources:
+    """One criterion's view of the disk. Where equal sources disagree, `high` names take the top."""
+
+    target: Target
+    shelf: Shelf
+    aliases: Mapping[str, Sequence[str]]
+    declared: Mapping[str, str]
+    high: frozenset[str] = frozenset()
+    ambiguous: dict[str, list[Citation]] = field(default_factory=dict)
+    conflicts: list[Conflict] = field(default_factory=list)
+    notes: list[Text] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)
+    _bound: Quantity | None = None
+
+    def paths(self, pattern: str) -> list[Path]:
+        """Relative to the run, else the project, the run's parent, or the working folder."""
+        target = self.target
+        for base in (target.folder, target.base, target.folder.parent, Path.cwd()):
+            path = Path(os.path.normpath(base / pattern))
+            if os.path.exists(path):  # noqa: PTH110
+                return [path]
+            found = glob.iglob(pattern, root_dir=base) if "*" in pattern else iter(())  # noqa: PTH207
+            if matches := sorted(itertools.islice(found, MAX_MATCHES)):
+                return [Path(os.path.normpath(base / match)) for match in matches]
+        return []
+
+    def members(self, name: str, query: Query, bound: Quantity | None = None) -> Members:
+        """`bound` is a streak's, which has yet to be put in each metric's unit."""
+        self._bound = bound
+        where, _, key = name.rpartition("#")
+        query = replace(query, name=key)
+        if not where:
+            return self._of_run(self.target.run, name, query)
+        runs = self._runs(where)
+        found: Members = {}
+        gaps = []
+        for (seed, group), run in runs.items():
+            try:
+                if run is None:
+                    raise AbsentError(
+                        Text(f"{seed or where} is not on disk", f"{seed or where} 不在磁盘上")
+                    )
+                own = self._of_run(run, name, query)
+            except AbsentError as error:
+                if len(runs) == 1:
+                    raise
+                own = {}
+                gaps.append((seed, group))
+                self.notes.append(error.reason)
+            for (own_seed, own_group), quantity in own.items():
+                found[_joined(seed, own_seed), _joined(group, own_group)] = quantity
+        if not found:
+            self.absent.append(name)
+        return found | dict.fromkeys(gaps, UNKNOWN)
+
+    def _runs(self, where: str) -> dict[Label, Path | None]:
+        """An alias's runs are repeats. A pattern's are separate things, unless named as seeds."""
+        matches = {pattern: self.paths(pattern) for pattern in self.aliases.get(where, [where])}
+        runs: dict[str, Path | None] = {}
+        for pattern, paths in matches.items():
+            runs |= {self.target.show(path): path for path in paths}
+            runs |= {} if paths else {pattern: None}
+        if len(runs) == 1 and (where in self.aliases or "*" not in where):
+            return {("", ""): next(iter(runs.values()))}
+        numbers = [model.seed_in(name) or "" for name in runs]
+        are_seeds = all(numbers) and len(set(numbers)) == len(runs)
+        if are_seeds and (
+            where in self.aliases or len({seeds.SEED_PART.sub("", n) for n in runs}) == 1
+        ):
+            return {(number, ""): run for number, run in zip(numbers, runs.values(), strict=True)}
+        if where in self.aliases:
+            return {(name, ""): run for name, run in runs.items()}
+        depth = len(Path(where).parts)
+        wild = [index - depth for index, part in enumerate(Path(where).parts) if "*" in part]
+        return {
+            ("", "/".join(run.parts[index] for index in wild) if run else name): run
+            for name, run in runs.items()
+        }
+
+    def _of_run(self, run: Path, name: str, query: Query) -> Members:
+        found: Members = {}
+        for label, holders in lookup.find(self.shelf, run, query).items():
+            place = " ".join(filter(None, (label[0] and f"seed {label[0]}", label[1])))
+            try:
+                if holders is None:
+                    raise UnmeasurableError(Text(f"{name} is missing", f"缺少 {name}"))
+                found[label] = self._quantity(holders, run, name, query)
+            except UnmeasurableError as error:
+                reason = error.reason
+                self.notes.append(
+                    Text(f"{place}: {reason}", f"{place}：{reason.zh}") if place else reason
+                )
+                found[label] = UNKNOWN
+        return found
+
+    def _quantity(self, holders: Holders, run: Path, name: str, query: Query) -> Quantity:
+        options = [self._read(metric, run, name, query) for metric in holders.best]
+        # The most digits first, as sources that agree to their rounding are one source.
+        options.sort(key=lambda option: -len(repr(option.citations[0].value)))
+        chosen = options[0]
+        if any(_differ(chosen, option) for option in options):
+            self.ambiguous[name] = [option.citations[0] for option in options]
+            extreme = (max if name in self.high else min)(options, key=_size)
+            chosen = next((option for option in options if option.amount is None), extreme)
+        if not query.selector.needs_curve:
+            options += [self._read(metric, run, name, query) for metric in holders.others]
+        used = chosen.citations[0]
+        self.conflicts += [
+            Conflict(name, used, o.citations[0]) for o in options if _differ(chosen, o)
+        ]
+        if chosen.amount is None:
+            self.notes.append(
+                Text(
+                    f"{name} is not finite at {used.source}", f"{name} 在 {used.source} 不是有限值"
+                )
+            )
+        return chosen
+
+    def _read(self, metric: Metric, run: Path, name: str, query: Query) -> Quantity:
+        spellings = (name, query.name, metric.name)
+        stated = next((self.declared[key] for key in spellings if key in self.declared), None)
+        unit = stated or units.unit_of(metric, self.shelf.metrics_of(run))
+        whole = Quantity(Fraction(1), unit, name, peak=units.peak(metric))
+        selector = query.selector
+        if self._bound is not None:
+            bound = quantities.aligned(whole, self._bound)[1].amount or Fraction(0)
+            selector = replace(selector, bound=quantities.approximate(bound))
+        citation = citations.cite(metric, selector, self.target.show)
+        amount = quantities.exact(citation.value)
+        unit = units.PLAIN if selector.how in COUNTS else unit
+        return replace(whole, amount=amount, unit=unit, citations=(citation,))
+
+    def ambiguity(self) -> Text:
+        name, found = next(iter(self.ambiguous.items()))
+        places = listed((f"{citations.shown(c.value)} at {c.source}" for c in found), 4)
+        return Text(
+            f"Sources of equal rank disagree on {name}: {places}. Name one as FILE#KEY, or list "
+            "repeats under `runs:`",
+            f"同级来源对 {name} 给出不同的值：{places}。请用 FILE#KEY 指明，"
+            "或在 `runs:` 中列出重复实验",
+        )
+
+
+def _joined(outer: str, inner: str) -> str:
+    return "/".join(filter(None, (outer, inner)))
+
+
+def _size(quantity: Quantity) -> Fraction:
+    return (quantity.amount or Fraction(0)) / (100 if quantity.unit == units.PERCENT else 1)
+
+
+def _differ(a: Quantity, b: Quantity) -> bool:
+    """Beyond the rounding of the one with fewer digits."""
+    if a.amount is None or b.amount is None:
+        return (a.amount is None) != (b.amount is None)
+    values, steps = [], []
+    for side in (a, b):
+        printed = repr(side.citations[0].value)
+        scale = Decimal("0.01") if side.unit == units.PERCENT and a.unit != b.unit else Decimal(1)
+        values.append(Decimal(printed) * scale)
+        # `0.8` is more likely 0.8000 than a rounded 0.83.
+        steps.append(min(citations.half_step(printed), Decimal("0.005")) * scale)
+    return abs(values[0] - values[1]) > max(*steps, abs(values[0]) * Decimal("1e-6"))

@@ -1,0 +1,1 @@
+"""Dimension C: what the logs and curves say about how a run went."""

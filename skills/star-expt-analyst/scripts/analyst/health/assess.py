@@ -1,0 +1,238 @@
+"""One run's logs and curves, judged together."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from analyst import words
+from analyst.health import curves, liveness, scan
+from analyst.health.findings import CRASHES, KINDS, NUMERICAL, Finding
+from analyst.health.story import Failure, Quote, Story
+from analyst.metrics.model import Metric
+from analyst.metrics.shelf import Shelf
+from analyst.observations import SEVERITIES, Observation, Severity
+from analyst.words import Text
+from common.problems import Notice, listed
+from common.training import names
+from common.training.model import Series
+
+# A handled error this near the end of an unfinished log was not handled after all.
+LAST_LINES = 20
+
+# What a process dies of comes from outside it, and is often logged after its death.
+_ROOT_CAUSES = ("oom", "disk_full", "time_limit", "cancelled")
+_SYMPTOMS = ("killed", "distributed")
+_NUISANCES = {
+    "overflow": Text("Mixed-precision overflow warnings", "混合精度溢出警告"),
+    "worker_restart": Text("Restarted loader workers", "数据加载进程重启"),
+    "save_retry": Text("Retried saves", "保存重试"),
+}
+_RECOVERED = Text("The run went on after it.", "此后运行得以继续。")
+_HARMLESS = Text("It did not end the run.", "它没有终止运行。")
+_CONSEQUENCE = Text("It follows from an earlier failure.", "这是先前故障的后果。")
+
+
+@dataclass(frozen=True)
+class Examiner:
+    shelf: Shelf
+    show: Callable[[Path], str]
+    mask: Callable[[str], str]
+    marked_done: bool = False
+    watching: bool = False
+
+    def findings(self, run: Path) -> list[Finding]:
+        """Worst first, and within a severity each file's first cause first."""
+        on_curves = self._on_curves(self.shelf.metrics_of(run))
+        logs = self.logs(run)
+        found = [finding for finding in on_curves if finding.path not in logs]
+        for log, story in logs.items():
+            own = self._of_log(log, story, [f for f in on_curves if f.path == log])
+            later = liveness.successor(log, logs) if own else None
+            found += [self._superseded(f, later) for f in own] if later else own
+        if sampled := [self.show(log) for log in logs if log in self.shelf.oversized]:
+            self.shelf.notices.append(
+                Notice(
+                    "sampled",
+                    f"{listed(sampled)}: every line was searched for failures, but curves come "
+                    "from the start, the end and even samples, so a brief spike or restart can "
+                    "be missed. Log metrics to JSON lines to have them read in full.",
+                )
+            )
+        return sorted(
+            found,
+            key=lambda f: (
+                SEVERITIES.index(f.severity), not f.first_cause, f.file, f.line or 0,
+                KINDS.index(f.kind),
+            ),
+        )  # fmt: skip
+
+    def logs(self, run: Path) -> dict[Path, Story]:
+        stories = self.shelf.stories
+        return {path: stories[path] for path in self.shelf.sources_of(run) if path in stories}
+
+    def nuisances(self, run: Path) -> Iterator[Observation]:
+        for log, story in self.logs(run).items():
+            for name, (first, count) in story.nuisances.items():
+                what = _NUISANCES[name]
+                message = Text(f"{what}: {count:,}.", f"{what.zh}：{count:,} 次。")
+                yield Observation("C", "minor", f"{self.show(log)}:{first.line}", message)
+
+    def _on_curves(self, metrics: Sequence[Metric]) -> list[Finding]:
+        sources: dict[object, dict[str, Series]] = {}
+        for metric in metrics:
+            # Keras keeps training and validation events in folders side by side.
+            is_paired = "tfevents" in metric.file.name and metric.file.parent.name in names.SPLITS
+            source = metric.file.parent.parent if is_paired else metric.file
+            name = names.in_split(metric.name, metric.split if metric.split in names.SPLITS else "")
+            sources.setdefault((source, metric.seed), {})[name] = metric.series
+        signs = [sign for series in sources.values() for sign in _one_a_kind(curves.signs(series))]
+        quotes = {
+            path: quoted(path, {sign.line for sign in signs if sign.series.source == path})
+            for path in {sign.series.source for sign in signs if sign.line}
+        }
+        findings = []
+        for sign in signs:
+            path = sign.series.source
+            text = quotes.get(path, {}).get(sign.line or 0, sign.message)
+            findings.append(
+                Finding(
+                    sign.kind, sign.severity, self.show(path), sign.line, self.mask(text),
+                    sign.message, sign.count, sign.recovered, path=path,
+                )
+            )  # fmt: skip
+        return findings
+
+    def _of_log(self, log: Path, story: Story, on_curves: list[Finding]) -> list[Finding]:
+        series = [metric.series for metric in self.shelf.read(log)]
+        restarts = [back.line for one in series for back in one.restarts if back.line]
+        story.settle(liveness.is_complete(story), restarts)
+        failures = [*story.past.values(), *story.failures.values()]
+        latest = max((failure.launch for failure in story.failures.values()), default=0)
+        found = [
+            (finding, failure.launch == latest)
+            for failure in failures
+            if (finding := self._of_failure(log, story, failure))
+        ]
+        findings = [finding for finding, _ in found]
+        for curve in on_curves:
+            findings = _merged(findings, curve, is_sampled=log in self.shelf.oversized)
+        earlier_launches = [finding for finding, is_latest in found if not is_latest]
+        findings = _with_first_cause(findings, earlier_launches)
+        has_crashed = any(finding.severity == "blocker" for finding in findings)
+        return findings if has_crashed else [*findings, *self._stalled(log, story)]
+
+    def _of_failure(self, log: Path, story: Story, failure: Failure) -> Finding | None:
+        kind, recovered = failure.kind, failure.recovered_at is not None
+        if kind == "bad_gradient":
+            if recovered or failure.count < curves.LASTING_GRADIENTS:
+                return None
+            kind = "non_finite"
+        went_on = story.has_ended or story.lines - failure.last_line > LAST_LINES
+        harmless = kind in CRASHES and (failure.harmless or (failure.handled and went_on))
+        lasting: Severity = "blocker" if kind in CRASHES else "major"
+        remark = _RECOVERED if recovered else _HARMLESS if harmless else ""
+        return Finding(
+            kind, "minor" if remark else lasting, self.show(log), failure.quote.line,
+            self.mask(failure.quote.text), words.joined([{**CRASHES, **NUMERICAL}[kind], remark]),
+            failure.count, bool(remark), path=log,
+        )  # fmt: skip
+
+    def _stalled(self, log: Path, story: Story) -> Iterator[Finding]:
+        if story.progress is None or story.has_ended or liveness.is_complete(story):
+            return
+        idle, short = time.time() - log.stat().st_mtime, liveness.stops_short(story)
+        severity: Severity = "major" if short or self.watching else "minor"
+        if short and self.marked_done:
+            severity = "blocker"
+            message = Text(
+                "The log stops short of its total, although the run is marked done.",
+                "日志在未到总数时中止，但该 run 被标记为 done。",
+            )
+        elif idle > liveness.patience(story) and (short or self.watching) and not self.marked_done:
+            message = Text(
+                f"No closing line, and nothing written for {duration(idle)}.",
+                f"没有结束标志，且已有 {duration(idle)} 未写入。",
+            )
+        else:
+            return
+        text = self.mask(story.progress.text)
+        yield Finding(
+            "stalled", severity, self.show(log), story.progress.line, text, message, path=log
+        )
+
+    def _superseded(self, finding: Finding, later: Path) -> Finding:
+        if finding.recovered or finding.kind not in (*CRASHES, *NUMERICAL, "stalled"):
+            return finding
+        name = self.show(later)
+        remark = Text(f"A later launch went on in {name}.", f"之后的一次启动在 {name} 中继续。")
+        message = words.joined([finding.message, remark])
+        return replace(
+            finding, severity="minor", message=message, recovered=True, first_cause=False
+        )
+
+
+def _one_a_kind(signs: Iterable[curves.Sign]) -> list[curves.Sign]:
+    """Every loss goes NaN together; the worst and earliest stands for them."""
+    ranked = sorted(signs, key=lambda sign: (SEVERITIES.index(sign.severity), sign.line or 0))
+    return list({sign.kind: sign for sign in reversed(ranked)}.values())
+
+
+def _merged(findings: list[Finding], curve: Finding, *, is_sampled: bool) -> list[Finding]:
+    """A curve knows better than single lines whether a NaN lasted, if it has all its points."""
+    same = [finding for finding in findings if finding.kind == curve.kind]
+    if not same:
+        return [*findings, curve]
+    stopped = [f for f in same if f.undermines and not curve.undermines]
+    if stopped or (is_sampled and any(f.undermines == curve.undermines for f in same)):
+        return findings
+    return [*(f for f in findings if f not in same), curve]
+
+
+def _with_first_cause(findings: list[Finding], earlier_launches: list[Finding]) -> list[Finding]:
+    open_ones = [f for f in findings if f.undermines and f not in earlier_launches]
+    if not open_ones:
+        return findings
+    open_ones.sort(key=lambda f: (f.line or 0, f.kind == "traceback", KINDS.index(f.kind)))
+    cause = open_ones[0]
+    if cause.kind in _SYMPTOMS:
+        cause = next((f for f in open_ones if f.kind in _ROOT_CAUSES), cause)
+
+    def judged(finding: Finding) -> Finding:
+        if finding is cause:
+            return replace(finding, first_cause=True)
+        is_noise = finding.kind in (*_SYMPTOMS, "traceback") and finding in open_ones
+        if is_noise and cause.kind in CRASHES and (finding.line or 0) > (cause.line or 0):
+            message = words.joined([finding.message, _CONSEQUENCE])
+            return replace(finding, severity="major", message=message)
+        return finding
+
+    return list(map(judged, findings))
+
+
+def lines_at(path: Path, wanted: Iterable[int | None]) -> dict[int, bytes]:
+    """Those of the wanted lines that the file has. Of an endless line, its last part."""
+    numbers = {number for number in wanted if number}
+    found = {}
+    for first, block in scan.numbered_blocks(path, []):
+        if first > max(numbers, default=0):
+            break
+        if inside := [n for n in numbers if first <= n <= first + block.count(b"\n")]:
+            lines = block.removesuffix(b"\n").split(b"\n")
+            found.update({n: lines[n - first] for n in inside if n - first < len(lines)})
+    return found
+
+
+def quoted(path: Path, wanted: Iterable[int | None]) -> dict[int, str]:
+    """Each line as a terminal would have left it: its last redraw."""
+    return {
+        number: Quote(number, raw.rstrip().rpartition(b"\r")[2]).text
+        for number, raw in lines_at(path, wanted).items()
+    }
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds / size:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"

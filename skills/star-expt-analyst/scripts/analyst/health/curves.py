@@ -1,0 +1,227 @@
+"""What a run's curves say. The rubric defines each cut-off."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from analyst.metrics import units
+from analyst.observations import Severity
+from analyst.words import Text
+from common.markdown import number, percent
+from common.training import names, stability
+from common.training.model import Floats, Series
+
+MIN_POINTS = 5
+OVERFIT_RISE, OVERFIT_MAJOR_RISE, OVERFIT_NOISE, OVERFIT_TRAIN_FALL = 0.05, 0.20, 3, 0.02
+FLAT_CHANGE, FLAT_NOISY_CHANGE = 0.01, 0.05
+PLATEAU_POINTS, PLATEAU_GAIN, PLATEAU_SHARE, PLATEAU_MAJOR_SHARE = 20, 0.01, 0.5, 0.8
+LASTING_GRADIENTS = 10
+
+
+@dataclass(frozen=True)
+class Sign:
+    """A finding at one point of a series, or at `line` where the point is no longer in it."""
+
+    kind: str
+    severity: Severity
+    series: Series
+    line: int | None
+    message: Text
+    count: int = 1
+    recovered: bool = False
+
+
+def _line(series: Series, index: int) -> int | None:
+    return None if series.lines is None else int(series.lines[index])
+
+
+def signs(curves: Mapping[str, Series]) -> list[Sign]:
+    """`curves` are one run's, from one source."""
+    found = [*_non_finite(curves), *_restarts(curves)]
+    if stability.is_reinforcement(curves):
+        return found  # There the loss follows the rewards, and its shape says nothing.
+    train = curves.get(names.find_loss(curves, "train") or "")
+    held_out = curves.get(names.find_held_out_loss(curves) or "")
+    gradient = curves.get(names.find_grad_norm(curves) or "")
+    loss = train or held_out
+    shape = (_diverged(loss) or flat(loss)) if loss else None
+    if train and held_out:
+        shape = shape or overfitting(train, held_out) or _diverged(held_out)
+    shape = shape or (plateau(held_out or loss) if loss else None)
+    stuck = next(filter(None, map(_constant, curves.values())), None)
+    return [*found, *filter(None, (shape, stuck, _blown_up(gradient) if gradient else None))]
+
+
+def _non_finite(curves: Mapping[str, Series]) -> Iterator[Sign]:
+    has_main = any(map(names.is_main_loss, curves))
+    gradient = names.find_grad_norm(curves)
+    for name, series in curves.items():
+        finding = stability.non_finite(series)
+        if finding is None or finding.leading or not (names.is_loss(name) or name == gradient):
+            continue
+        finite = np.flatnonzero(np.isfinite(series.values))
+        onset = int(finite[-1]) + 1 if len(finite) else 0
+        length = len(series.values) - onset
+        if name == gradient and length < LASTING_GRADIENTS:
+            continue  # Mixed precision skips such steps while its loss scale settles.
+        if finding.lasting:
+            # A term that is never computed is NaN throughout, beside a healthy total.
+            unused = onset == 0 and has_main and name != gradient and not names.is_main_loss(name)
+            place = stability.place(series, onset) if series.axis else ""
+            message = Text(
+                f"{name} is not finite{place and f' from {place} to the end'}.",
+                f"{name} {place and f'从 {place} 起直到结束'}为 NaN 或 Inf。",
+            )
+            severity: Severity = "minor" if unused else "major"
+            yield Sign("non_finite", severity, series, _line(series, onset), message, length)
+        else:
+            place = stability.place(series, finding.index)
+            message = Text(
+                f"{name} is not finite at {place}, and is finite again by the end.",
+                f"{name} 在 {place} 出现 NaN 或 Inf，结束时已恢复。",
+            )
+            line = _line(series, finding.index)
+            yield Sign("non_finite", "minor", series, line, message, finding.count, True)
+
+
+def _restarts(curves: Mapping[str, Series]) -> Iterator[Sign]:
+    judged = [series for name, series in curves.items() if series.restarts and names.goal_of(name)]
+    others = [] if any(map(names.goal_of, curves)) else [s for s in curves.values() if s.restarts]
+    series = min(judged or others, key=lambda s: s.restarts[0].line or 0, default=None)
+    if series:
+        back = series.restarts[0]
+        steps = number(back.from_step, 9), number(back.to_step, 9)
+        message = Text(
+            f"The {series.axis} goes back from {steps[0]} to {steps[1]}; later values replace "
+            "the earlier ones.",
+            f"{series.axis} 从 {steps[0]} 回退到 {steps[1]}；后写入的值取代先前的值。",
+        )
+        yield Sign("restart", "minor", series, back.line, message, len(series.restarts))
+
+
+def _diverged(series: Series) -> Sign | None:
+    finding = stability.divergence(series)
+    if finding is None:
+        return None
+    place, end = stability.place(series, finding.index), number(_finite(series)[1][-1])
+    message = Text(
+        f"{series.name} rises from {place} and does not come back, ending at {end}.",
+        f"{series.name} 从 {place} 起上升且未回落，最终为 {end}。",
+    )
+    return Sign("divergence", "major", series, _line(series, finding.index), message)
+
+
+def _blown_up(series: Series) -> Sign | None:
+    finding = stability.blow_up(series)
+    if finding is None:
+        return None
+    place, factor = stability.place(series, finding.index), stability.BLOW_UP_FACTOR
+    message = Text(
+        f"{series.name} is over {factor} times its earlier level from {place}.",
+        f"{series.name} 从 {place} 起超过先前水平的 {factor} 倍。",
+    )
+    return Sign("divergence", "minor", series, _line(series, finding.index), message)
+
+
+def _finite(series: Series) -> tuple[np.ndarray, Floats]:
+    # Sums of larger values would overflow, and such a loss has diverged anyway.
+    at = np.flatnonzero(np.abs(series.values) < 1e150)
+    return at, series.values[at] if len(at) else np.full(1, np.nan)
+
+
+def _levels(values: Floats, count: int) -> Floats:
+    parts = np.array_split(values, min(count, len(values)))
+    return np.array([np.median(part) for part in parts])
+
+
+def _noise(values: Floats) -> float:
+    """The standard deviation of point-to-point noise, which second differences free of trend."""
+    return float(np.median(np.abs(np.diff(values, 2)))) * 1.4826 / 6**0.5
+
+
+def overfitting(train: Series, held_out: Series) -> Sign | None:
+    at, values = _finite(held_out)
+    train_at, train_values = _finite(train)
+    if len(at) < MIN_POINTS or len(train_at) < 3 or values.min() <= 0:
+        return None
+    count = min(len(values), max(10, len(values) // 5), 50)
+    levels, lowest = _levels(values, count), int(values.argmin())
+    low, end = float(levels.min()), float(levels[-1])
+    noise = _noise(values) * (count / len(values)) ** 0.5
+    rise = end / low - 1
+    # One bad last point is no trend: the level before it has to be up as well.
+    is_up = (
+        levels[-2] - low > OVERFIT_NOISE * noise / 2 and end - low > OVERFIT_NOISE * 2**0.5 * noise
+    )
+    if rise < OVERFIT_RISE or not is_up or lowest > len(values) - 3:
+        return None
+    train_levels = _levels(train_values, count)
+    then = train_levels[int(levels.argmin()) * len(train_levels) // count]
+    if train_levels[-1] > then - OVERFIT_TRAIN_FALL * abs(then):
+        return None
+    place = stability.place(held_out, int(at[lowest]))
+    best, last = number(float(values[lowest])), number(float(values[-1]))
+    message = Text(
+        f"{held_out.name} is lowest at {place} ({best}) and ends at {last}, while {train.name} "
+        "goes on falling. The last checkpoint is not the best.",
+        f"{held_out.name} 在 {place} 最低（{best}），最终为 {last}，而 {train.name} 仍在下降。"
+        "最后的 checkpoint 不是最好的。",
+    )
+    severity: Severity = "major" if rise >= OVERFIT_MAJOR_RISE else "minor"
+    return Sign("overfitting", severity, held_out, _line(held_out, int(at[lowest])), message)
+
+
+def flat(loss: Series) -> Sign | None:
+    at, values = _finite(loss)
+    if len(at) < MIN_POINTS:
+        return None
+    levels, noise = _levels(values, 5), _noise(values)
+    size = abs(float(levels[0]))
+    # A noisy loss may wander further, as long as it is only noise.
+    wander = min(5 * noise * (5 / len(values)) ** 0.5, FLAT_NOISY_CHANGE * size)
+    allowed = max(FLAT_CHANGE * size, wander)
+    if np.ptp(levels) > allowed or values[0] - levels[0] > allowed + 4 * noise:
+        return None
+    level = number(float(np.median(values)))
+    message = Text(
+        f"{loss.name} stays at about {level} throughout: nothing was learned that it shows.",
+        f"{loss.name} 全程停在 {level} 左右：从它看不出学到了东西。",
+    )
+    return Sign("flat", "major", loss, _line(loss, int(at[-1])), message)
+
+
+def _constant(series: Series) -> Sign | None:
+    values = series.values
+    if len(values) < MIN_POINTS or not units.is_quality(series.name) or (values != values[0]).any():
+        return None
+    if values[0] in (1, 100):
+        return None
+    value = number(float(values[0]))
+    message = Text(
+        f"{series.name} is {value} at all {len(values):,} points.",
+        f"{series.name} 在全部 {len(values):,} 个点上都是 {value}。",
+    )
+    return Sign("flat", "major", series, _line(series, -1), message)
+
+
+def plateau(loss: Series) -> Sign | None:
+    at, values = _finite(loss)
+    if len(at) < PLATEAU_POINTS or at[-1] != len(loss.values) - 1:
+        return None
+    levels = _levels(values, 10)
+    gain = float(max(values[0], levels[0]) - levels.min())
+    if gain <= 0:
+        return None
+    near_best = levels <= levels.min() + PLATEAU_GAIN * min(gain, abs(float(levels.min())))
+    share = 1 - int(near_best.argmax()) / len(levels)
+    if share < PLATEAU_SHARE:
+        return None
+    onset = int(at[round((1 - share) * len(at))])
+    place, part = stability.place(loss, onset), percent(share, 0)
+    message = Text(
+        f"{loss.name} stops improving at {place}, for the last {part} of the run.",
+        f"{loss.name} 从 {place} 起不再改善，占整个 run 的 {part}。",
+    )
+    severity: Severity = "major" if share >= PLATEAU_MAJOR_SHARE else "minor"
+    return Sign("plateau", severity, loss, _line(loss, onset), message)

@@ -1,0 +1,223 @@
+"""What happened in one log, in order: its failures, and whether the work went on after them."""
+
+import re
+from dataclasses import dataclass, field
+
+from analyst.health import signals
+
+# Output that was buffered when a job crashed lands after the error. This is more than a buffer.
+LINES_THAT_PROVE_RECOVERY = 200
+LINES_AFTER_A_LAUNCH = 2
+MAX_TRACEBACK_LINES = 1000
+MAX_GROUPS_A_KIND = 5
+MAX_QUOTE = 300
+
+PROGRESS_TAGS = frozenset({"loss", "counter", "bar", "result", "training"})
+
+_ABOUT_NUMBERS = ("non_finite", "bad_gradient")
+_NUISANCES = frozenset(rule.name for rule in signals.NUISANCES)
+_PATTERNS = {rule.name: rule.pattern for rule in signals.RULES}
+_FRAME = re.compile(rb"(?:\[rank\d+\]: )?(?:\s{2,}|\xe2\x94\x82)")
+_VARYING = bytes(range(48, 58)) + b" .-+"
+
+
+@dataclass
+class Quote:
+    line: int
+    raw: bytes
+    rule: str = ""
+
+    @property
+    def text(self) -> str:
+        """The line as logged; of a long one, the part that matched."""
+        line = signals.clean(self.raw).strip()
+        if len(line) <= MAX_QUOTE:
+            return line
+        match = _PATTERNS[self.rule].search(line.lower()) if self.rule else None
+        start = 0 if match is None or match.end() <= MAX_QUOTE else max(match.start() - 60, 0)
+        return line[start : start + MAX_QUOTE].strip()
+
+
+@dataclass
+class Failure:
+    """Like lines of one kind. `handled` ones were logged as a warning or a retry."""
+
+    kind: str
+    quote: Quote
+    launch: int
+    handled: bool = False
+    harmless: bool = False
+    count: int = 0
+    last_line: int = 0
+    # Progress since the last of them.
+    training: int = 0
+    other_progress: int = 0
+    recovered_at: int | None = None
+
+
+@dataclass
+class Story:
+    failures: dict[tuple[str, bytes], Failure] = field(default_factory=dict)
+    past: dict[tuple[str, bytes], Failure] = field(default_factory=dict)
+    nuisances: dict[str, tuple[Quote, int]] = field(default_factory=dict)
+    progress: Quote | None = None
+    training: Quote | None = None
+    finish_line: int = 0
+    farewell_line: int = 0
+    result_line: int = 0
+    lines: int = 0
+    launches: int = 0
+    resumed: bool = False
+    _header: Quote | None = None
+    _header_tags: frozenset[str] = frozenset()
+    _aside_line: int = -10
+
+    @property
+    def is_calm(self) -> bool:
+        return not self.failures and self._header is None
+
+    @property
+    def has_ended(self) -> bool:
+        """A closing line stands after the last progress of training."""
+        return max(self.finish_line, self.farewell_line) >= (
+            self.training.line if self.training else 1
+        )
+
+    def read(self, line: int, raw: bytes, tags: frozenset[str]) -> None:
+        if self._header and line > self._header.line + MAX_TRACEBACK_LINES:
+            self._end_traceback(self._header)
+        if not tags <= PROGRESS_TAGS:
+            if self._header and not tags & {"exception", "header"} and _FRAME.match(raw):
+                return  # Source code that the traceback shows.
+            self._read_marks(line, raw, tags)
+            self._read_failures(line, raw, tags)
+        if tags & {"loss", "counter", "bar"} or "non_finite" in tags:
+            self._read_progress(Quote(line, raw), tags)
+        elif "result" in tags:
+            self.result_line = line
+            self._advance(line, tags)
+
+    def _read_marks(self, line: int, raw: bytes, tags: frozenset[str]) -> None:
+        if "launch" in tags:
+            self.launches += 1
+            self.resumed |= bool(re.search(rb"(?i)resum|restor", raw))
+        if "finish" in tags:
+            self.finish_line = line
+        if "farewell" in tags:
+            self.farewell_line = line
+        if "aside" in tags or ("thread" in tags and self.has_ended):
+            self._aside_line = line
+        for name in tags & _NUISANCES:
+            first, count = self.nuisances.get(name) or (Quote(line, raw, name), 0)
+            self.nuisances[name] = first, count + 1
+
+    def _read_failures(self, line: int, raw: bytes, tags: frozenset[str]) -> None:
+        if "header" in tags and self._header is None:
+            self._header = Quote(line, raw, "header")
+            self._header_tags = tags | ({"aside"} if line - self._aside_line <= 3 else set())
+        inherited = self._header_tags if self._header and "exception" in tags else frozenset()
+        # Words such as "retry" in an exception's message do not show that anything caught it.
+        handled, harmless = "handled" in (inherited or tags), "aside" in inherited
+        for kind in sorted(tags & signals.FAILURE_NAMES):
+            self._record(kind, Quote(line, raw, kind), handled, harmless)
+        if inherited:
+            self._end_traceback(Quote(line, raw, "exception"))
+        elif "exception" in tags and not self.failures and line - self._aside_line > 200:
+            self._record("traceback", Quote(line, raw, "exception"), handled=True)
+        if "bad_gradient" in tags:
+            self._record("bad_gradient", Quote(line, raw, "bad_gradient"), handled=True)
+        if "exit" in tags and not any(map(_is_fatal, self.failures.values())):
+            self._read_exit(Quote(line, raw, "exit"))
+
+    def _read_exit(self, quote: Quote) -> None:
+        match = _PATTERNS["exit"].search(signals.searched(signals.clean(quote.raw)))
+        code = re.findall(r"-?\d+", match[0])[-1].lstrip("0") if match else ""
+        if code:
+            self._record("interrupted" if code in ("130", "-2") else "killed", quote)
+
+    def _end_traceback(self, quote: Quote) -> None:
+        tags, self._header = self._header_tags, None
+        self._record("traceback", quote, "handled" in tags, "aside" in tags)
+
+    def _record(
+        self, kind: str, quote: Quote, handled: bool = False, harmless: bool = False
+    ) -> None:
+        # Each rank words one failure in its own way, but different exceptions are different news.
+        alike = quote.raw[-200:].rpartition(b"]: ")[2] if kind == "traceback" else b""
+        key = kind, b"%d%d%b" % (handled, harmless, alike.translate(None, _VARYING))
+        if key not in self.failures:
+            key = _within_limit(self.failures, key)
+        if key not in self.failures:
+            self.failures[key] = Failure(kind, quote, self.launches, handled, harmless)
+        failure = self.failures[key]
+        failure.count += 1
+        failure.last_line, failure.launch = quote.line, self.launches
+        failure.training = failure.other_progress = 0
+
+    def _read_progress(self, quote: Quote, tags: frozenset[str]) -> None:
+        if "non_finite" in tags:
+            if self.progress and "exception" not in tags:
+                self.progress = quote
+            return
+        self.progress = quote
+        if "training" in tags:
+            self.training = quote
+        self._advance(quote.line, tags)
+
+    def _advance(self, line: int, tags: frozenset[str]) -> None:
+        for key, failure in list(self.failures.items()):
+            about_numbers = failure.kind in _ABOUT_NUMBERS
+            if failure.last_line == line or (about_numbers and "loss" not in tags):
+                continue
+            failure.training += about_numbers or "training" in tags
+            failure.other_progress += "training" not in tags
+            if failure.training >= self._needed(failure):
+                self._recover(key, line)
+
+    def _needed(self, failure: Failure) -> int:
+        if failure.kind == "bad_gradient":
+            return 1
+        is_slight = failure.handled or failure.harmless or failure.kind in _ABOUT_NUMBERS
+        if is_slight or self.launches > failure.launch:
+            return LINES_AFTER_A_LAUNCH
+        return LINES_THAT_PROVE_RECOVERY
+
+    def _recover(self, key: tuple[str, bytes], line: int) -> None:
+        failure = self.failures.pop(key)
+        earlier = self.past.setdefault(_within_limit(self.past, key), failure)
+        if earlier is not failure:
+            earlier.count += failure.count
+        earlier.recovered_at = line
+
+    def close(self, lines: int) -> None:
+        self.lines = lines
+        if self._header:
+            self._end_traceback(self._header)
+
+    def settle(self, completed: bool, restart_lines: list[int]) -> None:
+        """Judge the failures still open, knowing how the log ends and where its steps go back."""
+        for key, failure in list(self.failures.items()):
+            relaunched = self.launches > failure.launch or any(
+                line > failure.last_line for line in restart_lines
+            )
+            finished = completed or self.finish_line > failure.last_line
+            if self.training is None:
+                went_on = failure.other_progress > 0 and (relaunched or failure.handled)
+            else:
+                least = 1 if relaunched or failure.handled else LINES_AFTER_A_LAUNCH
+                settled = relaunched or finished or failure.handled
+                went_on = failure.training >= least and settled
+            if went_on:
+                self._recover(key, self.progress.line if self.progress else self.lines)
+
+
+def _is_fatal(failure: Failure) -> bool:
+    return not (failure.handled or failure.harmless or failure.kind in ("non_finite", "divergence"))
+
+
+def _within_limit(
+    groups: dict[tuple[str, bytes], Failure], key: tuple[str, bytes]
+) -> tuple[str, bytes]:
+    """The key itself, or its kind's last group once that kind has its share of groups."""
+    same = [other for other in groups if other[0] == key[0] and other[1][:2] == key[1][:2]]
+    return same[-1] if key not in groups and len(same) >= MAX_GROUPS_A_KIND else key

@@ -1,0 +1,1 @@
+"""The results ledger, compiled from the reports of many runs."""

@@ -1,0 +1,265 @@
+"""Compiling the ledger, and the gate in front of an existing one."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from analyst.criteria import forms
+from analyst.ledger import claims, entries, tables
+from analyst.ledger.claims import ClaimsMap
+from analyst.ledger.entries import Entry, Gap
+from analyst.project import documents, star, targets
+from analyst.project.documents import Document
+from analyst.project.plans import Plan
+from analyst.project.star import Project
+from analyst.reports import record, templates
+from analyst.reports.templates import Pen
+from analyst.words import Text
+from common import files, markdown
+from common.problems import InputError, Notice, counted, listed
+
+WHOLE = {False: "whole forest", True: "all plan trees"}
+
+_MAP_OPENING = "<!-- star-expt-analyst claims map\n"
+
+
+@dataclass(frozen=True)
+class Change:
+    table: str
+    change: str
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """`status` is written, unchanged, needs_approval or no_reports."""
+
+    path: str
+    status: str
+    scope: str
+    runs: tuple[Entry, ...]
+    excluded: tuple[Entry, ...]
+    gaps: tuple[Gap, ...]
+    changes: tuple[Change, ...]
+    stale: tuple[str, ...]
+    warnings: tuple[Notice, ...]
+    text: str = field(repr=False)
+    language: str = field(repr=False)
+
+
+def aggregate(
+    project: Project,
+    scope: Plan | None,
+    *,
+    claims_file: str | None,
+    out: str | None,
+    approve: bool,
+    lang: str | None,
+) -> Ledger:
+    for error in project.broken.values():
+        raise error  # Its runs would go missing without a word.
+    later = project.is_later_edition()
+    path = _destination(project, scope, out, later)
+    old = _existing(path, project, scope)
+    found, gaps = entries.collect(project, scope)
+    roots = [plan for plan in project.subtree(None) if project.lineage(plan)[-1] is plan]
+    own_roots = project.lineage(scope)[-1:] if scope else roots
+    mapping = _claims_map(claims_file, old, roots, project)
+    counted_runs = {entry.run for entry in found if not entry.excluded}
+    in_scope = {run for plan in project.subtree(scope) for run in plan.runs}
+    gaps += [
+        Gap(claim.text, Text("no counted run bears on it", "没有可计入的 run"))
+        for claim in mapping.claims
+        if not counted_runs & claim.runs.keys()
+        and (scope in (None, claim.root) or in_scope & claim.runs.keys())
+    ]
+    pen = Pen(lang or targets.language_of(project.lineage(scope) if scope else own_roots, project))
+    name = scope.path.name if scope else WHOLE[later]
+    text = tables.body(
+        scope.stem if scope else pen(name, "全部计划"), found, gaps, mapping, pen, later=later
+    )
+    changes = tuple(_changes(old, documents.parse(text, path))) if old and found else ()
+    is_same = changes and all(change.change == "unchanged" for change in changes)
+    status = (
+        "no_reports"
+        if not found
+        else "unchanged"
+        if is_same
+        else "needs_approval"
+        if old and not approve
+        else "written"
+    )
+    if status == "written":
+        files.write_atomic(path, _head(name, found, pen.lang) + text + _embedded(mapping))
+    return Ledger(
+        path=targets.relative(path, project.root),
+        status=status,
+        scope=name,
+        runs=tuple(entry for entry in found if not entry.excluded),
+        excluded=tuple(entry for entry in found if entry.excluded),
+        gaps=tuple(gaps),
+        changes=changes,
+        stale=tuple(_stale(old, found)) if old else (),
+        warnings=tuple(_warnings(found, mapping)),
+        text=text,
+        language=pen.lang,
+    )
+
+
+def _destination(project: Project, scope: Plan | None, out: str | None, later: bool) -> Path:
+    folder = project.root / (star.LATER_LEDGERS if later else star.JULY_LEDGERS)
+    if out is None:
+        slug = re.sub(r"[^\w.-]", "_", scope.slug) if scope else ""
+        return folder / (f"results_{slug}.md" if scope else "results.md")
+    path = star.absolute(Path(out))
+    is_others = (
+        path.name == "results.md"
+        if scope
+        else path.name in {f"results_{p.slug}.md" for p in project.plans.values()}
+    )
+    is_reserved = path.name.endswith("_plan.md") or path.name.startswith(
+        ("EXEC_", "EXPT_ANALYSIS_")
+    )
+    if path.suffix != ".md" or is_reserved or (is_others and path.parent == folder):
+        raise InputError(f"{out}: is no place for this ledger. Give a new name that ends in .md.")
+    return path
+
+
+def _existing(path: Path, project: Project, scope: Plan | None) -> Document | None:
+    """The ledger that is there, if this one may replace it."""
+    if not path.exists():
+        return None
+    old = documents.read(path)
+    if old.field("type") != "results":
+        headings = listed(section.title for section in old.sections) or "no headings"
+        raise InputError(
+            f"{path}: was written by hand (it has no `type: results`), so it is never overwritten: "
+            f"that would lose {counted(len(old.source.splitlines()), 'line')} ({headings}). "
+            "Give another path with --out, or move the file away."
+        )
+    stated = old.field("scope")
+    names = [stated, *re.findall(r"\d+_[\w-]+(?:\.md)?", stated)]
+    theirs = next((found for name in names if (found := project.matching(Path(name).name))), [])
+    if scope and not any(scope in project.lineage(plan) for plan in theirs):
+        raise InputError(
+            f"{path}: covers {stated or 'every plan'}, which is wider than {scope.stem} or apart "
+            "from it, and a ledger is never narrowed. Aggregate that scope, or give --out."
+        )
+    return old
+
+
+def _claims_map(
+    argument: str | None, old: Document | None, roots: Sequence[Plan], project: Project
+) -> ClaimsMap:
+    runs = [run for plan in project.plans.values() for run in plan.runs]
+    if argument:
+        return claims.parse(*forms.read_source(argument), roots, runs)
+    before, opening, rest = old.source.rpartition(_MAP_OPENING) if old else ("", "", "")
+    if not old or not opening:
+        return ClaimsMap()
+    text = rest.partition("\n-->")[0].replace("--&gt;", "-->")
+    try:
+        return claims.parse(text, str(old.path), roots, runs, before.count("\n") + 2)
+    except InputError as error:
+        raise InputError(
+            f"{error} That is the map kept in the ledger; give a new one with --claims."
+        ) from None
+
+
+def _embedded(mapping: ClaimsMap) -> str:
+    return mapping.text and f"\n{_MAP_OPENING}{mapping.text.replace('-->', '--&gt;')}\n-->\n"
+
+
+def _head(scope: str, found: Sequence[Entry], lang: str) -> str:
+    sources = [{"run": e.run, "report": Path(e.report).name, "verdict": e.verdict} for e in found]
+    fields = {
+        "type": "results",
+        "language": lang,
+        "generated": date.today().isoformat(),
+        "scope": scope,
+    }
+    return templates.frontmatter({**fields, "format": record.FORMAT, "sources": sources})
+
+
+def _parts(document: Document) -> dict[str, str]:
+    """The text under each heading, down to the next heading of any level."""
+    titles = {section.line: section.title for section in document.sections}
+    parts: dict[str, str] = {}
+    title = ""
+    for number, text in document.lines:
+        title = titles.get(number, title)
+        parts[title] = parts.get(title, "") + "".join(text.split()) * (number not in titles)
+    return {re.sub(r"\\(.)", r"\1", title): text for title, text in parts.items() if text}
+
+
+def _changes(old: Document, new: Document) -> Iterator[Change]:
+    before, after = _parts(old), _parts(new)
+    for title, text in after.items():
+        yield Change(
+            title,
+            "added"
+            if title not in before
+            else "unchanged"
+            if before[title] == text
+            else "rewritten",
+        )
+    yield from (Change(title, "removed") for title in before if title not in after)
+
+
+def _stale(old: Document, found: Sequence[Entry]) -> Iterator[str]:
+    sources = old.meta.get("sources")
+    known = [one for one in sources if isinstance(one, dict)] if isinstance(sources, list) else []
+    recorded = {str(one.get("run")): Path(str(one.get("report"))).stem for one in known}
+    return (e.run for e in found if Path(e.report).stem > recorded.get(e.run, ""))
+
+
+def _warnings(found: Sequence[Entry], mapping: ClaimsMap) -> Iterator[Notice]:
+    if unfinished := [entry.run for entry in found if not entry.is_finished]:
+        yield Notice(
+            "unfinished_report",
+            f"The reports of {listed(unfinished)} still have empty slots. "
+            "Their numbers are verified and counted; finish their prose.",
+        )
+    if found and not mapping.claims:
+        yield Notice(
+            "no_claims",
+            "No claims map was given, so every run is under Other Runs. "
+            "Group them by claim with --claims.",
+        )
+
+
+def render(ledger: Ledger, *, everything: bool) -> str:
+    pen, path = Pen(ledger.language, None if everything else 40), markdown.code(ledger.path)
+    headline = {
+        "written": pen(f"**Wrote** {path}.", f"**已写入** {path}。"),
+        "unchanged": pen(
+            f"**Unchanged.** {path} is up to date, and was not touched.",
+            f"**没有变化。** {path} 已是最新，未作改动。",
+        ),
+        "needs_approval": pen(
+            f"**Not written.** {path} exists. Once the user has approved these changes, "
+            "run this again with `--approve`.",
+            f"**未写入。** {path} 已存在。用户批准下列改动后，请加上 `--approve` 再运行一次。",
+        ),
+        "no_reports": pen(
+            "**Nothing written.** No run has an analysis report yet; analyse them first.",
+            "**未写入。** 还没有任何 run 有分析报告，请先分析。",
+        ),
+    }[ledger.status]
+    changes = pen.bullets(
+        f"{pen.term(one.change)}: {markdown.text(one.table, 120)}" for one in ledger.changes
+    )
+    stale = listed(map(markdown.code, ledger.stale))
+    parts = [
+        headline,
+        changes,
+        stale and pen(f"Newer reports: {stale}.", f"有更新的报告：{stale}。"),
+        markdown.warnings(ledger.warnings),
+    ]
+    room = markdown.MAX_REPORT_CHARACTERS - len(markdown.document(parts)) - 200
+    lines = ledger.text.strip().split("\n")
+    shown = lines if everything else ledger.text[:room].split("\n")[:-1]
+    return markdown.document(
+        [*parts, "\n".join(shown), pen.more(len(lines) - len(shown)) * (len(lines) > len(shown))]
+    )

@@ -1,0 +1,1 @@
+"""Every number on disk, with its source."""

@@ -1,0 +1,188 @@
+"""From a metric's name in a criterion to the places on disk that hold it."""
+
+import fnmatch
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from analyst.metrics import model
+from analyst.metrics.model import Metric
+from analyst.metrics.selectors import Selector, UnmeasurableError
+from analyst.metrics.shelf import Shelf
+from analyst.words import Text
+from common.problems import listed, nearest
+from common.training import names
+
+_ANOTHER_THING = re.compile(r"base|target|thresh|prev|ref|best|min|max|std|teacher|control", re.I)
+
+
+class AbsentError(UnmeasurableError):
+    """The metric is nowhere on disk, so a command may have yet to be run."""
+
+
+@dataclass(frozen=True)
+class Holders:
+    """`best` are the sources of the best rank, which nothing tells apart; `others` rank lower."""
+
+    best: tuple[Metric, ...]
+    others: tuple[Metric, ...]
+
+
+@dataclass(frozen=True)
+class Query:
+    name: str
+    selector: Selector
+    split: str = ""
+    per_seed: bool = False
+
+
+def find(shelf: Shelf, run: Path, query: Query) -> dict[tuple[str, str], Holders | None]:
+    """The holders by (seed, wildcard match), either "" where there is none; None for a gap."""
+    metrics = _with_oversized_logs(shelf, run, query)
+    if "*" in query.name:
+        groups = _by_wildcard(query.name, metrics)
+    else:
+        groups = {"": _named(query, metrics)}
+    if not any(groups.values()):
+        near = nearest(query.name.strip("*."), {metric.name for metric in metrics}, 3)
+        raise AbsentError(
+            Text(
+                f"{query.name} is not in {run.name}" + f" (nearest: {listed(near)})" * bool(near),
+                f"{run.name} 中没有 {query.name}" + f"（最接近：{listed(near)}）" * bool(near),
+            )
+        )
+    return {
+        (seed, label): holders
+        for label, group in groups.items()
+        for seed, holders in _by_seed(group, shelf, run, query).items()
+    }
+
+
+def _with_oversized_logs(shelf: Shelf, run: Path, query: Query) -> list[Metric]:
+    """Samples of a log can miss a metric's last line, so such a log is read again for it."""
+    metrics = shelf.metrics_of(run)
+    logs = {path: seed for path, seed in shelf.seeds_of(run).items() if path in shelf.oversized}
+    whole = [metric for metric in metrics if metric.file not in logs]
+    for log, seed in logs.items():
+        sampled = matches(query.name, [metric for metric in metrics if metric.file == log])
+        name = min((metric.name for metric in sampled), key=len, default=query.name)
+        whole += [replace(metric, seed=seed) for metric in shelf.focus(log, name)]
+    return whole
+
+
+def _by_wildcard(pattern: str, metrics: Sequence[Metric]) -> dict[str, list[Metric]]:
+    """Labelled by what the wildcards match, so that `*.a` and `*.b` pair up."""
+    regex = re.compile("(.*)".join(map(re.escape, re.split(r"\*+", pattern))))
+    groups: dict[str, list[Metric]] = {}
+    for metric in metrics:
+        # fnmatch cannot backtrack for long, and passes only names that the regex then matches.
+        if fnmatch.fnmatchcase(metric.name, pattern.replace("[", "[[]").replace("?", "[?]")):
+            match = regex.fullmatch(metric.name)
+            groups.setdefault(".".join(match.groups()) if match else "", []).append(metric)
+    holder, dot, _ = pattern.partition("*.")
+    if dot and pattern.count("*") == 1 and not any("." in label for label in groups):
+        # An entry beside the matched ones that lacks the key is a gap, not a pass.
+        files = {metric.file for group in groups.values() for metric in group}
+        for label in _peers(holder, groups, [m for m in metrics if m.file in files]):
+            groups[label] = []
+    return groups
+
+
+def _peers(holder: str, groups: dict[str, list[Metric]], metrics: Sequence[Metric]) -> list[str]:
+    entries: dict[str, set[str]] = {}
+    for metric in metrics:
+        label, dot, key = metric.name.removeprefix(holder).partition(".")
+        if dot and metric.name.startswith(holder):
+            entries.setdefault(label, set()).add(key)
+    usual = {key for label in groups for key in entries.get(label, ())}
+    return [label for label, keys in entries.items() if label not in groups and keys <= usual]
+
+
+def matches(name: str, metrics: Sequence[Metric]) -> list[Metric]:
+    base = model.base_of(name)
+    return [m for m in metrics if name in (m.name, m.key) or m.base == base] or [
+        m for m in metrics if _is_filed_as(m.name, base)
+    ]
+
+
+def _is_filed_as(name: str, base: str) -> bool:
+    """`metrics/mAP50(B)` is `mAP50` under a prefix; `baseline.acc` is not this run's `acc`."""
+    parts = re.split(r"(?<=[/.])(?!\d)", re.sub(r"\(\w+\)$", "", name))
+    return any(
+        model.base_of("".join(parts[cut:])) == base
+        and not _ANOTHER_THING.search("".join(parts[:cut]))
+        for cut in range(len(parts))
+    )
+
+
+def same_split(name: str, metrics: Sequence[Metric]) -> list[Metric]:
+    split = names.SPLITS.get(model.split_of(name))
+    return [metric for metric in metrics if names.SPLITS.get(metric.split) == split]
+
+
+def _named(query: Query, metrics: Sequence[Metric]) -> list[Metric]:
+    found = matches(query.name, metrics)
+    found = same_split(query.name, found) if model.split_of(query.name) else _likely(query, found)
+    if len({m.base for m in found}) > 1 or len({m.split for m in found} - {"unknown", "eval"}) > 1:
+        options = listed(dict.fromkeys(f"{m.file.name}#{m.name}" for m in found), 5)
+        raise UnmeasurableError(
+            Text(
+                f"{query.name} could be any of {options}; name one",
+                f"{query.name} 可能指 {options}；请指明一个",
+            )
+        )
+    return found
+
+
+def _likely(query: Query, found: list[Metric]) -> list[Metric]:
+    """For a name without a split: the criterion's split, else the name as it stands."""
+    stated = [m for m in found if m.split == query.split]
+    unnamed = [m for m in found if not model.split_of(m.name)]
+    if query.split in ("val", "test") and not stated:
+        stated = [m for m in found if m.split == "eval"]
+    if stated or unnamed:
+        return stated or unnamed
+    # Accuracy on the training data is not what a bare `acc` asks for.
+    only_training = {m.split for m in found} == {"train"} and not query.split
+    return [] if only_training and names.goal_of(query.name) == "max" else found
+
+
+def _by_seed(
+    found: Sequence[Metric], shelf: Shelf, run: Path, query: Query
+) -> dict[str, Holders | None]:
+    seeded = [metric for metric in found if metric.seed is not None]
+    overall = [metric for metric in found if metric.seed is None]
+    if overall and seeded and not query.per_seed:
+        seeded = seeded if min(m.rank for m in seeded) <= min(m.rank for m in overall) else []
+    if not seeded:
+        return {"": _holders(overall, query.selector)}
+    seeds = {metric.seed or "" for metric in seeded}
+    if seeds <= shelf.seed_names(run):
+        seeds = shelf.seed_names(run)
+    for file in {metric.file for metric in seeded}:
+        seeds = seeds | {metric.seed for metric in shelf.read(file) if metric.seed}
+    ordered = sorted(seeds, key=lambda seed: (len(seed), seed))
+    return {s: _holders([m for m in seeded if m.seed == s], query.selector) for s in ordered}
+
+
+def _holders(found: Sequence[Metric], selector: Selector) -> Holders | None:
+    if selector.needs_curve:
+        found = [metric for metric in found if metric.is_curve] or found
+
+    def standing(metric: Metric) -> tuple[int, bool, int]:
+        is_final = metric.is_summary and not selector.needs_curve
+        return metric.rank, not is_final, len(metric.file.parts)
+
+    if not found:
+        return None
+    top = min(map(standing, found))
+    best = [metric for metric in found if standing(metric) == top]
+    # A relaunch's log goes further than the log of the launch that it resumed.
+    reach = max(metric.series.steps[-1] for metric in best)
+    if len({metric.series.axis for metric in best}) == 1:
+        resumed = [m for m in best if m.series.steps[-1] == reach]
+        earlier = [m for m in best if m not in resumed]
+        if all(m.series.steps[0] > e.series.steps[0] for m in resumed for e in earlier):
+            best = best if selector.needs_curve else resumed
+    return Holders(tuple(best), tuple(metric for metric in found if metric not in best))

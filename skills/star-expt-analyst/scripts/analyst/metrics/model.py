@@ -1,0 +1,84 @@
+"""A metric as one file holds it."""
+
+import re
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from common import nested
+from common.training import names, seeds
+from common.training.model import Series
+
+_SUMMARY_PREFIX = re.compile(r"^(?:final|summary|overall|results?)[/._ ](?=.)", re.I)
+
+
+class Rank(IntEnum):
+    """Where two sources give one metric, the lower rank is scored."""
+
+    RESULTS = 0
+    HISTORY = 1
+    EVAL_LOG = 2
+    TRACKER = 3
+    TRAINING_LOG = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """A single value is a series of one point with no axis.
+
+    `key` is unique in `file`; `name` is the key less any part that only names a seed. `partial`
+    says that the series holds only some of an oversized log's points.
+    """
+
+    file: Path
+    key: str
+    name: str
+    series: Series
+    rank: Rank
+    file_split: str = ""
+    seed: str | None = None
+    partial: bool = False
+
+    @property
+    def is_curve(self) -> bool:
+        return bool(self.series.axis) and len(self.series.values) > 1
+
+    @property
+    def is_summary(self) -> bool:
+        return bool(_SUMMARY_PREFIX.match(self.name))
+
+    @cached_property
+    def split(self) -> str:
+        return split_of(self.name) or self.file_split or "unknown"
+
+    @cached_property
+    def base(self) -> str:
+        return base_of(self.name)
+
+
+def base_of(name: str) -> str:
+    return names.identity(_SUMMARY_PREFIX.sub("", name)).base
+
+
+def split_of(name: str) -> str:
+    """train, val, test or "". `eval` stays itself: trainers use it for either held-out split."""
+    found = {word for word in nested.snake_case(name).split("_") if word in names.SPLITS}
+    if found and found <= {"eval", "evaluation"}:
+        return "eval"
+    return names.identity(name).split if found else ""
+
+
+def seed_in(text: str) -> str | None:
+    """`s1335` can as well be a step count, so the short spelling counts only for small numbers."""
+    for match in reversed(list(seeds.SEED_PART.finditer(text))):
+        if match[0].lower().startswith("seed") or int(match[1]) < 1000:
+            return str(int(match[1]))
+    return None
+
+
+def single(key: str, value: float, file: Path, line: int | None = None, unit: str = "") -> Series:
+    lines = None if line is None else np.array([line], np.int32)
+    return Series(key, np.zeros(1), np.array([value], np.float64), file, "", lines, unit)

@@ -1,0 +1,235 @@
+"""Which files of a run hold numbers, and reading any one of them."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analyst.health import scan
+from analyst.metrics import model, results
+from analyst.metrics.model import Metric, Rank
+from common import files, jsonl, nested, tables, yamldata
+from common.problems import InputError, Notice
+from common.training import formats, names
+from common.training.model import Reading, Series, keep_all
+from common.training.readers import textlog
+
+# A larger JSON document holds predictions or annotations, and would fill the memory.
+MAX_DOCUMENT_BYTES = 32 << 20
+MAX_SEEDED_ROWS = 200_000
+MAX_FOCUS_BYTES = 6 << 20
+
+_LOG_NAME = re.compile(
+    r".*\.(?:log|txt|out|err|stdout|stderr|[oe]\d+)(?:[.-](?:rank)?\d[\d-]*)?"
+    r"|log|stdout|stderr|output|screenlog\.\d+"
+)
+_NOT_RESULTS = re.compile(
+    r"(?:.*[._-])?(?:config|cfg|args|params|hparams|opt|tokenizer|vocab|metadata|index|annotations?"
+    r"|pred(?:s|ictions?)?|samples|generations?|completions|tokens(?:_map)?|criteria|claims)"
+    r"(?:[._-].*)?\.(?:jsonl?|ya?ml|[ct]sv)|\..*"
+)
+_NOT_LOGS = re.compile(
+    r"(?:.*[._-])?(?:readme|notes?|licen[cs]e|requirements|changelog|todo|git_?diff|vocab|merges"
+    r"|labels|classes|pred(?:s|ictions?)?|samples?|generat\w+|hyps?|refs?|prompts?|freeze|corpus)"
+    r"(?:[._-].*)?\.txt|debug(?:-(?:internal|core|cli\..*))?\.log|\..*"
+)
+_YAML_RESULTS = re.compile(r"meta\.yaml|.*(?:result|metric|score|summary).*\.ya?ml")
+_EVALUATION = re.compile(r"(?<![a-z])(?:eval\w*|test\w*|val(?:id\w*)?|infer\w*|results?)(?![a-z])")
+_TRACKERS = {"TensorBoard", "MLflow", "W&B history", "W&B summary"}
+_PLAIN_PAIR = re.compile(r"\s*([^\W\d][\w./@ -]{0,60}?)\s*[:=：]\s*([-+.\deE]+)(%?)\s*")
+
+
+def _name(path: Path) -> str:
+    return path.name.lower().removesuffix(".gz")
+
+
+def has_log_name(path: Path) -> bool:
+    return bool(_LOG_NAME.fullmatch(_name(path)) and not _NOT_LOGS.fullmatch(_name(path)))
+
+
+def is_log(path: Path) -> bool:
+    return has_log_name(path) and not files.is_binary(files.head(path))
+
+
+def is_data(path: Path) -> bool:
+    return bool(re.search(r"\.(?:jsonl?|ndjson|[ct]sv|wandb|ya?ml)$|tfevents", _name(path)))
+
+
+def may_hold_metrics(path: Path) -> bool:
+    name = _name(path)
+    is_settings = name.endswith((".yaml", ".yml")) and not _YAML_RESULTS.fullmatch(name)
+    return is_data(path) and not is_settings and not _NOT_RESULTS.fullmatch(name)
+
+
+def read(path: Path, notices: list[Notice], excerpt: scan.Excerpt | None = None) -> list[Metric]:
+    """Every metric in a file. `excerpt` spares a second pass over a log that has been scanned."""
+    name = _name(path)
+    if name.endswith((".yaml", ".yml")) and name != "meta.yaml":
+        found = results.Collector(path, notices).document(yamldata.read_yaml(path))
+    elif name == "meta.yaml" and formats.format_of(path) is None:
+        found = []
+    else:
+        is_prose = name.endswith(".md")
+        kind = formats.TEXT_LOG if is_prose else formats.format_of_given(path)
+        found = _by_format(path, kind, notices, excerpt)
+    split = _split_of_file(path)
+    return [replace(m, file_split=m.file_split or split) for m in found] if split else found
+
+
+def _by_format(
+    path: Path, kind: formats.Format, notices: list[Notice], excerpt: scan.Excerpt | None
+) -> list[Metric]:
+    if kind is formats.TEXT_LOG or (excerpt and excerpt.is_partial):
+        return _of_log(path, excerpt or _excerpt(path, notices), notices)
+    if kind.name == "TensorBoard":
+        events = [p for p in files.children(path.parent) if "tfevents" in p.name]
+        reading = kind.read(list(filter(files.is_file, events)), keep_all, notices)
+        return [replace(m, series=_as_logged(m.series)) for m in _of(path, reading, Rank.TRACKER)]
+    if kind.name in _TRACKERS:
+        return _of(path, kind.read([path], keep_all, notices), Rank.TRACKER)
+    own = None if kind.name == "Hugging Face Trainer" else _of_results(path, kind, notices)
+    if own is not None:
+        return own
+    return _of(path, kind.read([path], keep_all, notices), Rank.HISTORY)
+
+
+def _of(path: Path, reading: Reading, rank: Rank, partial: bool = False) -> list[Metric]:
+    return [
+        Metric(path, name, name, series, rank, partial=partial)
+        for name, series in reading.series.items()
+        if not nested.is_secret(name)
+    ]
+
+
+def _of_results(path: Path, kind: formats.Format, notices: list[Notice]) -> list[Metric] | None:
+    """None for one run's history, which the trainers' readers know best."""
+    own: list[Notice] = []
+    collector = results.Collector(path, own)
+    if kind.name == "CSV":
+        rows = _table_rows(path, own)
+    elif kind.name == "JSON lines":
+        rows = jsonl.records(path, own)
+    else:
+        return _of_document(path, notices)
+    opening = list(islice(rows, results.MAX_ROWS + 1))
+    if any("seed" in row for _, row in opening):
+        opening += islice(rows, MAX_SEEDED_ROWS)
+    plain = [row for _, row in opening]
+    one_run = len({str(row.get("seed")) for row in plain}) < 2
+    if (one_run and results.is_history(plain)) or next(rows, None):
+        return None if results.is_history(plain) else []
+    found = collector.table(opening) if opening else []
+    notices += own
+    return found
+
+
+def _of_document(path: Path, notices: list[Notice]) -> list[Metric]:
+    if path.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise InputError(
+            f"{path}: is over {MAX_DOCUMENT_BYTES >> 20} MB, too large for a results file. "
+            "Save its summary figures in a file of their own."
+        )
+    return results.Collector(path, notices).document(jsonl.read_json(path))
+
+
+def _table_rows(path: Path, notices: list[Notice]) -> Iterator[tuple[int, dict[str, Any]]]:
+    if not files.head(path).strip():
+        return
+    table = tables.read_table(path, notices)
+    header = [
+        name.lower() if name in (name.upper(), name.title()) else name for name in table.header
+    ]
+    for line, cells in table.rows:
+        row: dict[str, Any] = {}
+        for name, cell in zip(header, cells, strict=False):
+            number = table.number(cell.removesuffix("%").strip(), line)
+            if cell and (name or number is None):
+                is_percent = number is not None and cell.endswith("%")
+                row[name or "row"] = (
+                    f"{number}%" if is_percent else cell if number is None else number
+                )
+        if not any(cells[len(header) :]):
+            yield line, row
+
+
+def _excerpt(path: Path, notices: list[Notice]) -> scan.Excerpt:
+    excerpt = scan.Excerpt()
+    for block in scan.numbered_blocks(path, notices):
+        excerpt.add(block)
+    return excerpt
+
+
+def _log_rank(path: Path) -> Rank:
+    is_evaluation = _EVALUATION.search(_name(path)) and "train" not in _name(path)
+    return Rank.EVAL_LOG if is_evaluation else Rank.TRAINING_LOG
+
+
+def _of_log(path: Path, excerpt: scan.Excerpt, notices: list[Notice]) -> list[Metric]:
+    parts = [scan.without_script(*block) for block in excerpt.parts()]
+    reading = textlog.read_blocks(path, parts, keep_all, notices)
+    found = _of(path, reading, _log_rank(path), excerpt.is_partial)
+    if found or _log_rank(path) is not Rank.EVAL_LOG or len(parts) != 1:
+        return found
+    # A summary of figures whose names say nothing, such as `parse_rate: 0.7`.
+    pairs = {}
+    for line, text in enumerate(files.decode(parts[0][1]).split("\n"), parts[0][0]):
+        pair = _PLAIN_PAIR.fullmatch(text)
+        if pair and (value := nested.as_number(pair[2])) is not None:
+            pairs[pair[1]] = model.single(pair[1], value, path, line, pair[3])
+    return _of(path, Reading(series=pairs), Rank.EVAL_LOG)
+
+
+def focused(path: Path, name: str, notices: list[Notice]) -> list[Metric]:
+    """From an oversized log, the metrics of the lines that could hold `name`.
+
+    Where even those lines are too many, the last of them are kept and the metrics are partial.
+    """
+    words = [word.encode() for word in re.findall(r"[a-z]+", name.lower())]
+    words = [b"val" if word in (b"eval", b"validation") else word[:3] for word in words]
+    kept: deque[scan.Block] = deque()
+    size, partial = 0, False
+    for first, block in scan.numbered_blocks(path, notices):
+        for part in _lines_with(words, *scan.without_script(first, block)):
+            kept.append(part)
+            size += len(part[1]) + 100
+        while size > MAX_FOCUS_BYTES:
+            size, partial = size - len(kept.popleft()[1]) - 100, True
+    found = _of(path, textlog.read_blocks(path, kept, keep_all, notices), _log_rank(path), partial)
+    return [replace(metric, file_split=_split_of_file(path)) for metric in found]
+
+
+def _lines_with(words: Sequence[bytes], line: int, block: bytes) -> Iterable[scan.Block]:
+    shapes = scan.shapes_of(block)
+    wanted = {shape for shape in set(shapes) if all(word in shape for word in words)}
+    if not wanted:
+        return
+    if 2 * sum(map(wanted.__contains__, shapes)) > len(shapes):
+        yield line, block
+        return
+    for index, (shape, segment) in enumerate(zip(shapes, scan.segments_of(block), strict=True), 1):
+        if shape in wanted:
+            yield line, segment + b"\n" * (index < len(shapes))
+        line += not segment.endswith(b"\r")
+
+
+def _as_logged(series: Series) -> Series:
+    """Event files hold 32-bit floats, in which a logged 0.82 would miss a threshold of 0.82."""
+    with np.errstate(over="ignore"):
+        narrow = series.values.astype(np.float32)
+    if not np.array_equal(narrow, series.values, equal_nan=True):
+        return series
+    return replace(series, values=narrow.astype(str).astype(np.float64))
+
+
+def _split_of_file(path: Path) -> str:
+    """`test_results.json` is of the test split. `train.log` holds every split, so tells nothing."""
+    stem = path.parent.name if "tfevents" in path.name else path.name.partition(".")[0]
+    split = model.split_of(stem)
+    if "tfevents" in path.name and stem not in names.SPLITS:
+        return ""
+    return "" if split == "train" and "result" not in stem else split

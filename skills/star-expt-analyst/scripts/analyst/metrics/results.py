@@ -1,0 +1,240 @@
+"""Result files, which no trainer standardises: nested JSON or YAML, and tables of rows."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analyst.metrics import model
+from analyst.metrics.model import Metric, Rank
+from common import nested
+from common.problems import Notice
+from common.training import names, steps
+from common.training.columns import Columns
+from common.training.model import Series, keep_all
+from common.training.readers import records
+
+# More rows than this, without a step, are samples rather than results.
+MAX_ROWS = 2000
+MAX_METRICS = 50_000
+
+Record = Mapping[str, Any]
+Numbered = Sequence[tuple[int | None, Record]]
+
+_SETTINGS = re.compile(r"_?(?:configs?|cfg|args|hparams|hyper_?parameters|settings|wandb)")
+_HISTORIES = re.compile(r"log_history|history|logs?|metrics|epochs|curves?")
+_SEED_COLUMN = re.compile(r"(?:random_)?seed|fold")
+_SEED_GROUP = re.compile(r"(?:per_|by_)?(?:seeds?|folds?)")
+_CURVE_FILE = re.compile(r"hist|curve|log|metrics|progress", re.I)
+
+
+@dataclass(frozen=True)
+class _Place:
+    """`key` is the whole path to a value, and `name` that path less the parts that name a seed."""
+
+    key: tuple[str, ...] = ()
+    name: tuple[str, ...] = ()
+    seed: str | None = None
+    split: str = ""
+    line: int | None = None
+
+    def down(self, part: str) -> "_Place":
+        whole_seed = re.fullmatch(r"(?:seed|fold)[-_= ]?(\d+)", part, re.I)
+        if whole_seed:
+            return self.of_seed(part, whole_seed[1])
+        if part.isdecimal() and self.name and _SEED_GROUP.fullmatch(self.name[-1]):
+            return self.of_seed(part, part)
+        return replace(self, key=(*self.key, part), name=(*self.name, part))
+
+    def of_seed(self, part: str, seed: str) -> "_Place":
+        holders = ("runs", "trials", "results")
+        name = self.name
+        if name and (_SEED_GROUP.fullmatch(name[-1]) or name[-1] in holders):
+            name = name[:-1]
+        return replace(self, key=(*self.key, part), name=name, seed=seed.lstrip("0") or "0")
+
+
+@dataclass
+class Collector:
+    path: Path
+    notices: list[Notice]
+    found: dict[str, Metric] = field(default_factory=dict)
+
+    def document(self, data: Any) -> list[Metric]:
+        self._value(data, _Place())
+        return list(self.found.values())
+
+    def table(self, rows: Numbered) -> list[Metric]:
+        self._rows(rows, _Place())
+        return list(self.found.values())
+
+    def _add(self, place: _Place, series: Series, rank: Rank = Rank.RESULTS) -> None:
+        key, name = ".".join(place.key), ".".join(place.name)
+        if name and len(self.found) < MAX_METRICS and not nested.is_secret(key):
+            named = replace(series, name=key)
+            self.found[key] = Metric(self.path, key, name, named, rank, place.split, place.seed)
+
+    def _value(self, value: Any, place: _Place) -> None:
+        if len(place.key) > nested.MAX_DEPTH:
+            raise nested.too_deep(self.path)
+        if isinstance(value, dict):
+            self._mapping(value, place)
+        elif isinstance(value, list):
+            if all(isinstance(item, dict) for item in value):
+                self._rows([(place.line, item) for item in value], place)
+            elif len(value) <= 100:
+                for index, item in enumerate(value):
+                    self._value(item, place.down(str(index)))
+        elif (number := number_in(value)) is not None:
+            unit = "%" if str(value).endswith("%") else ""
+            self._add(place, model.single("", number, self.path, place.line, unit))
+
+    def _mapping(self, data: Record, place: _Place) -> None:
+        stated = (data.get(key) for key in ("split", "eval_split", "subset"))
+        split = next((model.split_of(text) for text in stated if isinstance(text, str)), "")
+        place = replace(place, split=split or place.split)
+        lists = {key: value for key, value in data.items() if _is_numbers(value)}
+        for key, value in data.items():
+            if _SETTINGS.fullmatch(key) or _SEED_COLUMN.fullmatch(key):
+                continue
+            if key not in lists:
+                self._value(value, place.down(key))
+            elif key not in ("seeds", "folds") and not steps.counter_kind(key):
+                self._numbers(key, lists, place)
+
+    def _numbers(self, key: str, lists: Mapping[str, list[Any]], place: _Place) -> None:
+        """A list of numbers is one for each seed, a curve, or just a list."""
+        values = lists[key]
+        alike = {name: other for name, other in lists.items() if len(other) == len(values)}
+        labels = alike.get("seeds") or alike.get("folds")
+        counter = next(filter(steps.counter_kind, alike), None)
+        bare = re.sub(
+            r"[_.]?(?:per|by)_(?:seed|fold)s?_?|^(?:seed|fold)_|_(?:seeds|folds)$", "", key
+        )
+        is_history = _CURVE_FILE.search(".".join((self.path.stem, *place.key)))
+        if labels or bare != key:
+            named = replace(place, key=(*place.key, key), name=(*place.name, bare or key))
+            for index, value in enumerate(values):
+                # A position is no seed: it must not pair with another run's.
+                seed = f"{labels[index]}" if labels else f"{self.path.parent.name}[{index}]"
+                self._value(value, replace(named, key=(*named.key, str(index)), seed=seed))
+        elif "class" not in key and (counter or is_history or any(map(names.is_loss, alike))):
+            counts = _floats(alike[counter]) if counter else np.arange(1.0, len(values) + 1)
+            axis = "record" if not counter else "epoch" if "epoch" in counter else "step"
+            curve = Series(key, counts, _floats(values), self.path, axis)
+            self._add(_without_history(place).down(key), curve, Rank.HISTORY)
+        else:
+            self._value(values, place.down(key))
+
+    def _rows(self, rows: Numbered, place: _Place) -> None:
+        seed_column = next((key for _, r in rows for key in r if _SEED_COLUMN.fullmatch(key)), "")
+        by_seed: dict[str, list[tuple[int | None, Record]]] = {}
+        for line, row in rows:
+            by_seed.setdefault(_label(row.get(seed_column, "")), []).append((line, row))
+        if len(by_seed) > 1:
+            for seed, own in by_seed.items():
+                # A row such as `mean` under the seed column is a summary of the others.
+                is_seed = seed and seed.lower() not in ("mean", "avg", "average", "std", "all")
+                below = (
+                    place.of_seed(f"seed_{seed}", seed) if is_seed else place.down(seed or "all")
+                )
+                self._rows(own, below)
+        elif is_history([row for _, row in rows]):
+            self._history(rows, _without_history(place))
+        elif len(rows) <= MAX_ROWS:
+            self._labelled(rows, place)
+
+    def _history(self, rows: Numbered, place: _Place) -> None:
+        columns = Columns(self.path, keep_all)
+        records.add(columns, [line or 0 for line, _ in rows], [dict(row) for _, row in rows])
+        reading = columns.reading(self.notices, is_text=rows[0][0] is not None)
+        for name, series in reading.series.items():
+            self._add(place.down(name), series, Rank.HISTORY)
+
+    def _labelled(self, rows: Numbered, place: _Place) -> None:
+        plain = [row for _, row in rows]
+        name_key = next((k for k in records.NAME_KEYS if all(_is_long(r, k) for r in plain)), None)
+        columns = _label_columns(plain, name_key)
+        for index, (line, row) in enumerate(rows):
+            below = replace(place, line=line)
+            for part in [str(index)] if columns is None else [_label(row.get(c)) for c in columns]:
+                below = below.down(part)
+            if name_key:
+                value = row.get("value")
+                row = {k: v for k, v in row.items() if k == "split"} | {row[name_key]: value}
+            self._mapping(row, below)
+
+
+def number_in(value: Any) -> float | None:
+    """A number, a flag as 1 or 0, or text such as `83.1%`."""
+    if isinstance(value, bool):
+        return float(value)
+    return nested.as_number(value.removesuffix("%") if isinstance(value, str) else value)
+
+
+def is_history(rows: Sequence[Record]) -> bool:
+    """Rows that follow one run through time, as against one row for each model or data set."""
+    keys = {key for row in rows for key in row}
+    kinds = {steps.counter_kind(key) for key in keys}
+    own = {*records.NAME_KEYS, *records.SPLIT_KEYS} if "value" in keys else {*records.SPLIT_KEYS}
+    labels = [key for key in _text_columns(rows) if key not in own and not _is_clock(key, rows)]
+    counter = min(filter(steps.counter_kind, keys), key=steps.counter_rank, default=None)  # type: ignore[arg-type]
+    counts = [count for row in rows if (count := number_in(row.get(counter or ""))) is not None]
+    if len(set(counts)) > 1 and kinds & {"step", "epoch"}:
+        named = any(re.search("model|name|method|variant|config|run|arm", key) for key in labels)
+        return not named
+    rising = len(set(counts)) == len(rows) and counts == sorted(counts)
+    return len(rows) > 1 and not _text_columns(rows) and (rising or any(map(names.is_loss, keys)))
+
+
+def _is_clock(key: str, rows: Sequence[Record]) -> bool:
+    return bool(re.match(r"\d{4}-\d\d|\d\d:\d\d", str(rows[0].get(key))))
+
+
+def _text_columns(rows: Sequence[Record]) -> list[str]:
+    """The columns whose words differ between rows."""
+    keys = dict.fromkeys(key for row in rows for key in row)
+    words = {
+        key: {v for row in rows if isinstance(v := row.get(key), str) and number_in(v) is None}
+        for key in keys
+    }
+    return [key for key, values in words.items() if len(values - {"", "NA", "N/A"}) > 1]
+
+
+def _label_columns(rows: Sequence[Record], name_key: str | None) -> list[str] | None:
+    """The fewest leading text columns that tell the rows apart; None where none do."""
+    columns = [
+        key
+        for key in _text_columns(rows)
+        if key != name_key and all(len(str(row.get(key))) <= 60 for row in rows)
+    ]
+    for count in range(len(columns) + 1):
+        chosen = [*columns[:count], name_key or ""]
+        if len({tuple(_label(row.get(key)) for key in chosen) for row in rows}) == len(rows):
+            return columns[:count]
+    return None
+
+
+def _is_long(row: Record, key: str) -> bool:
+    return isinstance(row.get(key), str) and "value" in row
+
+
+def _label(value: Any) -> str:
+    is_whole = isinstance(value, float) and value.is_integer()
+    return "" if value is None else str(int(value) if is_whole else value)
+
+
+def _is_numbers(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and {type(v) for v in value} <= {int, float}
+
+
+def _floats(values: Sequence[Any]) -> np.ndarray:
+    return np.array([nested.as_number(value) for value in values], np.float64)
+
+
+def _without_history(place: _Place) -> _Place:
+    is_holder = place.name and _HISTORIES.fullmatch(place.name[-1])
+    return replace(place, name=place.name[:-1]) if is_holder else place

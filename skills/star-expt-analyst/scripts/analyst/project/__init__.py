@@ -1,0 +1,1 @@
+"""Plans, execution logs and the project around them."""

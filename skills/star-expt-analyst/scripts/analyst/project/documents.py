@@ -1,0 +1,215 @@
+"""Markdown files as frontmatter, sections, tables and list items, with true line numbers."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from common import files, yamldata
+from common.problems import InputError
+
+MAX_BYTES = 16 << 20
+
+Line = tuple[int, str]
+
+_HEADING = re.compile(r" {0,3}(#{1,6})\s+(?:§?(\d{1,2})(?:[.、．)]\s*|\s+))?(.*)")
+_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
+_CODE_OR_COMMENT = re.compile(r"(`+)[^`]+\1|<!--")
+_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,3}[.)、])\s+")
+_RULE = re.compile(r"[\s|:]*-[-\s|:]*")
+_CELL = re.compile(r"(?:\\.|`[^`]*`|[^|])*")
+
+
+@dataclass(frozen=True)
+class Section:
+    """`lines` runs to the next heading of the same or a higher level."""
+
+    title: str
+    number: int | None
+    level: int
+    line: int
+    lines: tuple[Line, ...]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(text for _, text in self.lines).strip()
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int
+    cells: Mapping[str, str]
+
+    def get(self, *titles: str) -> str:
+        """The cell under the first column whose title starts with one of these."""
+        for title in titles:
+            for name, cell in self.cells.items():
+                if name.startswith(title):
+                    return cell
+        return ""
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """`lines` is the body, with HTML comments blanked. Every scalar in `meta` is a string."""
+
+    path: Path
+    source: str
+    meta: Mapping[str, Any]
+    lines: tuple[Line, ...]
+    sections: tuple[Section, ...]
+
+    def field(self, key: str) -> str:
+        """A frontmatter scalar; an unfilled `<placeholder>` is no value."""
+        value = self.meta.get(key)
+        return value.strip() if isinstance(value, str) and not value.startswith("<") else ""
+
+    def fields(self, key: str) -> list[str]:
+        value = self.meta.get(key)
+        items = value if isinstance(value, list) else [value]
+        return [item for item in items if isinstance(item, str) and item and "<" not in item]
+
+    def section(self, pattern: str) -> Section | None:
+        return next((s for s in self.sections if re.match(pattern, s.title, re.I)), None)
+
+    def lines_of(self, pattern: str) -> tuple[Line, ...]:
+        section = self.section(pattern)
+        return section.lines if section else ()
+
+
+def read(path: Path) -> Document:
+    return parse(files.read_text(path, MAX_BYTES), path)
+
+
+def parse(source: str, path: Path) -> Document:
+    raw = source.split("\n")
+    meta, start = _frontmatter(raw, path)
+    lines = tuple(_without_comments(list(enumerate(raw, 1))[start:]))
+    return Document(path, source, meta, lines, _sections(lines))
+
+
+def _frontmatter(raw: Sequence[str], path: Path) -> tuple[dict[str, Any], int]:
+    first = next((index for index, text in enumerate(raw) if text.strip()), 0)
+    if raw[first].strip() != "---":
+        return {}, 0
+    closing = (i for i in range(first + 1, len(raw)) if raw[i].rstrip() in ("---", "..."))
+    end = next(closing, None)
+    if end is None:
+        raise InputError(
+            f"{path}:{first + 1}: the frontmatter is never closed. End it with a line of ---."
+        )
+    text = "\n".join(raw[first + 1 : end])
+    meta = yamldata.parse(text, path, first_line=first + 2, as_text=True)
+    if not isinstance(meta, dict | None):
+        raise InputError(
+            f"{path}:{first + 2}: the frontmatter is not a list of `key: value` lines. Correct it."
+        )
+    return meta or {}, end + 1
+
+
+def fenced(lines: Sequence[Line]) -> set[int]:
+    """The numbers of the lines in code blocks, fences included."""
+    inside: set[int] = set()
+    fence = ""
+    for number, text in lines:
+        if fence or _FENCE.match(text):
+            inside.add(number)
+        fence = _fence_after(text, fence)
+    return inside
+
+
+def _fence_after(text: str, fence: str) -> str:
+    mark = _FENCE.match(text)
+    if not mark:
+        return fence
+    return mark[1] if not fence else "" if mark[1].startswith(fence) else fence
+
+
+def _without_comments(lines: Sequence[Line]) -> Iterator[Line]:
+    fence, commented = "", False
+    for number, text in lines:
+        if not commented and (fence or _FENCE.match(text)):
+            fence = _fence_after(text, fence)
+            yield number, text
+            continue
+        kept, position = "", 0
+        while position < len(text):
+            if commented:
+                end = text.find("-->", position)
+                commented, position = end < 0, len(text) if end < 0 else end + 3
+            elif mark := _CODE_OR_COMMENT.search(text, position):
+                commented = mark[0] == "<!--"
+                kept += text[position : mark.start() if commented else mark.end()]
+                position = mark.end()
+            else:
+                kept, position = kept + text[position:], len(text)
+        yield number, kept
+
+
+def _sections(lines: Sequence[Line]) -> tuple[Section, ...]:
+    code = fenced(lines)
+    headings = [
+        (index, match)
+        for index, (number, text) in enumerate(lines)
+        if number not in code and (match := _HEADING.match(text))
+    ]
+    sections = []
+    ends = dict.fromkeys(range(1, 7), len(lines))
+    for index, match in reversed(headings):
+        level, number = len(match[1]), int(match[2]) if match[2] else None
+        body = tuple(lines[index + 1 : ends[level]])
+        sections.append(Section(match[3].strip(" #*\t"), number, level, lines[index][0], body))
+        ends.update(dict.fromkeys(range(level, 7), index))
+    return tuple(reversed(sections))
+
+
+def cells(text: str) -> list[str]:
+    """A table row's cells. A pipe that is escaped, or in a code span, is text."""
+    row = text.strip().removeprefix("|")
+    found, position = [], 0
+    while position < len(row) and (cell := _CELL.match(row, position)):
+        found.append(cell[0].strip())
+        position = cell.end() + 1
+    return found
+
+
+def is_rule(text: str) -> bool:
+    return bool(_RULE.fullmatch(text))
+
+
+def rows(lines: Sequence[Line]) -> Iterator[Row]:
+    """The rows of every table in `lines`, by lower-case column title."""
+    header: list[str] = []
+    previous = ""
+    for number, text in lines:
+        if "|" not in text:
+            header = []
+        elif is_rule(text):
+            header = [cell.strip("*` ").lower() for cell in cells(previous)]
+        elif header:
+            yield Row(number, dict(zip(header, cells(text), strict=False)))
+        previous = text
+
+
+def items(lines: Sequence[Line]) -> list[Line]:
+    """List items, table rows and paragraphs, each joined into one line, less headings."""
+    found: list[Line] = []
+    continues = False
+    for number, text in lines:
+        is_row = text.lstrip().startswith("|")
+        if is_rule(text) and "|" in text and found and found[-1][0] == number - 1:
+            found.pop()
+        if not text.strip() or is_rule(text) or _HEADING.match(text) or _FENCE.match(text):
+            continues = False
+        elif continues and not is_row and not _ITEM.match(text):
+            found[-1] = found[-1][0], f"{found[-1][1]} {text.strip()}"
+        else:
+            marker = _ITEM.match(text)
+            found.append((number, text[marker.end() if marker else 0 :].strip()))
+            continues = not is_row
+    return found
+
+
+def code_spans(text: str) -> list[str]:
+    return [match[2].strip() for match in re.finditer(r"(`+)(.+?)\1", text)]

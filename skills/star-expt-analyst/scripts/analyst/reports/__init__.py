@@ -1,0 +1,1 @@
+"""Writing reports, and checking written ones against their sources."""

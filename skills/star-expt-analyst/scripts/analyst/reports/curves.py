@@ -1,0 +1,109 @@
+"""Choosing the curves worth a picture, and saving them with the script that redraws them."""
+
+import pprint
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analyst.audit.analysis import Analysis
+from analyst.criteria.checks import Check
+from analyst.metrics import units
+from analyst.metrics.model import Metric
+from analyst.metrics.selectors import COUNTS
+from analyst.reports import redraw
+from common import files, plots
+from common.problems import Notice
+from common.training import names
+
+FOLDER = "analysis"
+MAX_PANELS, MAX_CURVES, MAX_POINTS = 6, 7, 600
+
+_NO_MATPLOTLIB = Notice(
+    "no_matplotlib",
+    "matplotlib is not installed, so no figure was drawn. The script under analysis/ draws it "
+    "with any Python that has matplotlib.",
+)
+
+
+def save(result: Analysis) -> tuple[tuple[str, ...], tuple[Notice, ...]]:
+    """The files written, relative to the report, and what kept any from being written."""
+    panels = _panels(result)
+    if not panels:
+        return (), ()
+    image, script = (
+        f"{FOLDER}/{name}"
+        for name in (f"curves_{result.analyzed}.png", f"plot_curves_{result.analyzed}.py")
+    )
+    data = pprint.pformat(panels, width=100, compact=True, sort_dicts=False)
+    source = files.read_text(Path(redraw.__file__)).replace("] = []\n", f"] = {data}\n", 1)
+    files.write_atomic(result.target.folder / script, source)
+    try:
+        with plots.figure(result.target.folder / image, *redraw.size(panels)) as figure:
+            redraw.draw(figure, panels)
+    except ImportError:
+        return (script,), (_NO_MATPLOTLIB,)
+    return (image, script), ()
+
+
+def _panels(result: Analysis) -> list[dict[str, Any]]:
+    curves = [m for m in result.shelf.metrics_of(result.target.run) if m.is_curve]
+    checks = [check for row in result.scorecard for check in row.checks]
+    scored = [c.metric.base for check in checks for c in check.citations if c.metric]
+    known = [m.name for m in curves]
+    results = [m.base for m in curves if names.goal_of(m.name) and names.clock_unit(m.name) is None]
+    extras = [
+        names.identity(n).base for n in (names.find_lr(known), names.find_grad_norm(known)) if n
+    ]
+    panels = []
+    for base in dict.fromkeys(["loss", *scored, *results[:4], *extras]):
+        same = sorted((m for m in curves if m.base == base), key=lambda metric: metric.rank)
+        # One curve for each name and seed, from its best source.
+        chosen = list({(m.split, m.seed): m for m in reversed(same)}.values())[::-1]
+        for axis in dict.fromkeys(metric.series.axis for metric in chosen):
+            own = [metric for metric in chosen if metric.series.axis == axis][:MAX_CURVES]
+            bounds = [bound for check in checks if _is_about(check, own) for bound in check.bounds]
+            panels.append(_panel(base, axis, own, sorted(set(bounds))))
+    return panels[:MAX_PANELS]
+
+
+def _is_about(check: Check, curves: list[Metric]) -> bool:
+    """Whether a check's threshold is on the scale of these curves: not a difference, or a count."""
+    first = check.citations[0] if check.citations else None
+    if first is None or first.metric is None or first.selector.how in (*COUNTS, "spread", "trend"):
+        return False
+    is_plain = first.value == check.value or bool(re.fullmatch(r"[\w/.@]+", check.metric))
+    unit = units.unit_of(curves[0], curves)
+    is_alike = first.metric.base == curves[0].base and check.unit == unit
+    return is_plain and (is_alike or first.metric in curves)
+
+
+def _panel(title: str, axis: str, metrics: list[Metric], thresholds: list[float]) -> dict[str, Any]:
+    curves = list(map(_curve, metrics))
+    values = [value for curve in curves for value in curve["y"]]
+    is_wide = bool(values) and min(values) > 0 and max(values) > 200 * min(values)
+    return {
+        "title": plots.label(title),
+        "axis": axis,
+        "log": is_wide and title != "lr",
+        "thresholds": thresholds,
+        "curves": curves,
+    }
+
+
+def _curve(metric: Metric) -> dict[str, Any]:
+    steps, values = metric.series.steps, metric.series.values
+    at = np.flatnonzero(np.abs(values) < 1e300)
+    onset = int(at[-1]) + 1 if len(at) else 0
+    if len(at) > MAX_POINTS:
+        # Each stretch keeps its extremes, so that a spike survives the thinning.
+        parts = np.array_split(at, MAX_POINTS // 2)
+        ends = [part[[values[part].argmin(), values[part].argmax()]] for part in parts]
+        at = np.unique(np.concatenate([at[[0, -1]], *ends]))
+    return {
+        "label": plots.label(metric.name + (f" (seed {metric.seed})" if metric.seed else "")),
+        "nan_from": float(steps[onset]) if onset < len(steps) else None,
+        "x": steps[at].tolist(),
+        "y": [float(f"{value:.6g}") for value in values[at]],
+    }
