@@ -107,6 +107,13 @@ def test_check_finds_empty_slots(root, report, prose):
     assert strict_json(output)["empty_slots"] == slots
 
 
+def test_check_refuses_a_report_that_is_cut_off(root, report):
+    fill(report)
+    report.write_text(report.read_text("utf-8").partition("## Factor effects")[0], "utf-8")
+    with pytest.raises(InputError, match="end is missing"):
+        call(root, "--check")
+
+
 def test_check_finds_a_slot_that_was_deleted(root, report):
     fill(report)
     report.write_text(re.sub("<!-- slot: effects.*", "", report.read_text("utf-8")), "utf-8")

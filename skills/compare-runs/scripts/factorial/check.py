@@ -48,6 +48,8 @@ def check(report: Path, root: Path) -> Check:
             f"{report}: has no slot marks, so it is not a report from this script. "
             "Write one with --output set to a new file, and move the prose into its slots."
         )
+    if not slots.expected(text) and "\n## Links" not in text:
+        raise InputError(f"{report}: its end is missing, and any slots there with it. Restore it.")
     prose = {name: _COMMENT.sub("", written.get(name) or "").strip() for name in names}
     empty = [name for name in names if _PLACEHOLDER.fullmatch(prose[name])]
     folder = report.resolve().parent

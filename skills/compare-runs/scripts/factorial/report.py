@@ -65,11 +65,9 @@ def _title(page: Page, now: datetime) -> Iterator[str]:
         f"Generated {now:%Y-%m-%d %H:%M} UTC from {counted(result.coverage.runs, 'run')} in "
         f"{counted(result.coverage.cells, 'cell')}."
     )
-    varied = [
-        f"**{markdown.text(name, 80)}:** {markdown.text(listed(result.factors[name], page.limits.rows))}"
-        for name in result.varying
-    ]
-    fixed = [f"{name}={levels[0]}" for name, levels in result.factors.items() if len(levels) == 1]
+    levels = {name: listed(result.factors[name], page.limits.rows) for name in result.varying}
+    varied = [f"**{markdown.text(name, 80)}:** {markdown.text(levels[name])}" for name in levels]
+    fixed = [f"{name}={own[0]}" for name, own in result.factors.items() if len(own) == 1]
     held = [f"Held constant: {markdown.text(listed(fixed, page.limits.rows))}"] if fixed else []
     yield markdown.bullets([*page.cut(varied), *held])
     yield page.slot("overview", "the two or three things that a reader should take away")

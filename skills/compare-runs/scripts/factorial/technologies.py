@@ -23,7 +23,8 @@ _DENIED_BEFORE = re.compile(
 _DENIED_AFTER = re.compile(r"[ -](?:free|less|like|style|missing|absent|unused|(?:is )?not used)\b")
 _NOT_DEPENDENCIES = re.compile(
     r"(?:^|\s)(?:#|//|;).*|^[ \t]*(?:(?:name|description|keywords|readme)\b|test[A-Z]).*"
-    r"|<(description|name)>[^<]*|:description\s+\"[^\"]*\"|<!--(?:[^-]|-(?!->)){0,2000}-->"
+    r"|<(description|name)>[^<]*|:description\s+\"[^\"]*\""
+    r"|<!--(?:(?!<!--)[\s\S]){0,2000}?-->"
     r"|^\[dev-dependencies\](?:\n(?!\[).*)*",
     re.M,
 )
