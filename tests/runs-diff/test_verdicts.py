@@ -169,3 +169,9 @@ def test_published_training_times(corpus, diff):
     assert (result["stat"], result["unit"]) == ("final", "ms")
     assert result["comparison"]["p"] == pytest.approx(2.72e-11, rel=2e-3)
     assert result["b"]["stability"]["seconds"]["mean"] == pytest.approx(85.2173, abs=1e-4)
+
+
+def test_the_manuals_worked_example(tmp_path, report):
+    text = report(arm(tmp_path / "a", BASE), arm(tmp_path / "b", shifted(BASE, -0.13), 100))
+    assert "[-0.245, -0.015]; p = 0.0316 (Welch's t, df = 8)" in text
+    assert "2 × pooled σ = 0.158" in text and "B better on average" in text

@@ -25,7 +25,7 @@ _SIGNS = (
     ),
 )
 _BENCHMARK_KEYS = re.compile(
-    rb'"(resolved_ids|no_generation|simulations|task_id|doc_id|instance_id|sample_ids)"\s*:'
+    rb'"(resolved_ids|no_generation|simulations|task_id|doc_id|instance_id|sample_ids|modelId)"\s*:'
 )
 
 
