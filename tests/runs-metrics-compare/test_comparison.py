@@ -89,6 +89,7 @@ def test_an_outage_that_makes_the_verdict_is_named(runs):
         "indistinguishable",
     )
     assert "changes the conclusion for b vs a" in report(*paths)
+    assert "every attempt errored in b" in report(*runs(HIGH, "E" * 20))
 
 
 def test_figures_use_the_shared_tasks_less_exclusions(runs):

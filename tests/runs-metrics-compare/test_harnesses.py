@@ -190,6 +190,7 @@ def test_user_simulators(tmp_path, a, b, same):
         "Results\n\nTask ID;Score\r\na;1,0\r\nb;0,0\r\nc;1,0\r\nd;1,0\r\n;\r\nAverage;0,75\r\n",
         "name\tpassed\tscore\na\tTRUE\t0.9\nb\tfail\t0.4\nc\tyes\t1\nd\tPass\t1\n",
         "id,reward,error\na,100%,\nb,,crash\nc,100%,\nd,100%,False\n",
+        "```\nid,score\n1,1\n2,0\n3,1\n4,1\n```\n",
         "subject,id,correct\nx,1,1\nx,2,0\ny,1,1\ny,2,1\n",
         "id,task,trial,score\n1,a,1,1\n2,a,2,1\n3,b,1,0\n4,c,1,1\n5,d,1,1\n",
         "task_id,repeat,score\na,1,0\na,1,1\nb,1,0\nc,1,1\nd,1,1\n",
@@ -230,3 +231,30 @@ def test_a_long_table_is_one_run_a_model(tmp_path):
         "x",
         ["a"],
     )
+
+
+def test_ids_that_pandas_wrote_as_floats_still_pair(tmp_path):
+    (tmp_path / "a.csv").write_text("id,score\n1.0,1\n2.0,\n")
+    (tmp_path / "b.csv").write_text("id,score\n1,1\n2,1\n")
+    found = result(tmp_path)
+    assert found["pairs"][0]["gained"] == ["2"]
+    assert set(warned(found)) == {"order_by_name", "ungraded_rows"}
+
+
+def test_a_table_beside_a_harness_s_files_is_counted_and_not_compared(tmp_path):
+    write(tmp_path / "log.json", make.inspect_log([["C"]], "finds_the_loss"))
+    make.scores(tmp_path / "export.jsonl", [1])
+    found = result(tmp_path)
+    assert (len(found["runs"]), found["measure"]["goal"]) == (1, "max")
+    assert "export.jsonl" in warned(found)["skipped_files"]
+
+
+def test_a_tasks_file_without_verdicts_is_a_table(tmp_path):
+    make.native(tmp_path, [{"task_id": "a", "passed": True}, {"task_id": "b", "passed": False}])
+    assert rates(result(tmp_path)) == [0.5]
+
+
+def test_lm_eval_runs_with_different_metrics_are_not_comparable(tmp_path):
+    for metric in ("acc", "acc_norm"):
+        make.lm_eval(tmp_path / metric, [{"doc_id": 0, metric: 1}], {f"{metric},none": 1})
+    assert code(tmp_path) == "not_comparable"

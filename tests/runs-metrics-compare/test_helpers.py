@@ -84,7 +84,7 @@ def test_call_sites(script):
     ("command", "expected"),
     [
         (heredoc("a") + "\n" + heredoc("b\nEOFX"), ["a", "b\nEOFX"]),
-        ("cd x && A=1 timeout 60 ./bin/ego-browser <<-JS 2>&1 | tail\n\ta\n\tJS", ["\ta"]),
+        ("cd x && A='b c' timeout 60 ./bin/ego-browser <<-JS 2>&1 | tail\n\ta\n\tJS", ["\ta"]),
         ('cat <<"E" | ego-browser nodejs\r\na\r\nE', ["a"]),
         ("ego-browser \\\n nodejs <<EOF\na", ["a"]),
         ("bash -lc \"ego-browser nodejs <<'EOF'\na\nEOF\"", ["a"]),

@@ -88,14 +88,16 @@ def with_omitted_failures(
 def _with_total(run: Run, total: int | None, notices: list[Notice]) -> Run:
     if total is None:
         return run
-    listing = run.listing or (Listing() if run.harness == records.HARNESS else None)
+    # Only on a scale from 0 to 1 does a failure have a score.
+    can_fail = not run.lower_is_better and all(0 <= (a.score or 0) <= 1 for a in run.attempts)
+    listing = run.listing or (Listing() if run.harness == records.HARNESS and can_fail else None)
     if listing and listing.total in (None, total):
         return replace(run, listing=replace(listing, total=total))
     notices.append(
         Notice(
             "total_ignored",
-            f"--total was not applied to {run.name}, whose file records its own tasks. It is for "
-            "SWE-bench files and tables that do not state the benchmark's size.",
+            f"--total was not applied to {run.name}, so its rates are over the tasks it names. It "
+            "is for SWE-bench files that state no size, and tables of scores from 0 to 1.",
         )
     )
     return run

@@ -82,7 +82,7 @@ def main(argv: list[str]) -> int:
         run
         for path in [readers.locate(given, runs_dir) for given in arguments.runs]
         # A gate must not pass because the run that it was meant to judge was skipped.
-        for run in readers.read(path, arguments.score, None if arguments.gate else skipped)
+        for run in readers.read(path, arguments.score, skipped, strict=bool(arguments.gate))
     ]
     if arguments.gate and len(runs) < 2:
         raise InputError("--gate judges the last run against the first. Give at least two runs.")

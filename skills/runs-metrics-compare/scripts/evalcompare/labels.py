@@ -7,6 +7,7 @@ from common.problems import InputError, counted, listed
 from evalcompare.model import Run
 
 _DATE = re.compile(r"(?<!\d)20\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])(?=\D|$|\d{6}\b)")
+_STAMP = re.compile(r"\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d")
 _SHORT = 24
 
 
@@ -30,7 +31,8 @@ def _defaults(runs: Sequence[Run]) -> list[str]:
     models = [(run.settings.get("model") or "").rpartition("/")[2] for run in runs]
     folders = [run.path.absolute().parent.name for run in runs]
     short = [each if max(map(len, each)) <= _SHORT else [] for each in (names, _distinctive(names))]
-    choices = [short[0], models, short[1], folders if len(runs) > 1 else [], names]
+    stamps = [next(iter(_STAMP.findall(name)), "") for name in names]
+    choices = [short[0], models, stamps, short[1], folders if len(runs) > 1 else [], names]
     fallback = models if all(models) else names
     others = next((c for c in choices if all(c) and len(set(c)) == len(runs)), fallback)
     labels: list[str] = []
@@ -48,6 +50,6 @@ def _distinctive(names: list[str]) -> list[str]:
     """Long names less the words that they all start with."""
     if len(names) == 1:
         return names
-    starts = [match.end() for match in re.finditer(r"[_./](?=.)|(?<=\d)T", names[0])]
+    starts = [match.end() for match in re.finditer(r"[_./](?=.)", names[0])]
     shared = [start for start in starts if len({name[:start] for name in names}) == 1]
     return [name[max(shared, default=0) :] for name in names]

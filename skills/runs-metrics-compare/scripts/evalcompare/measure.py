@@ -1,17 +1,11 @@
 """What is compared: one number a task, from its attempts."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from common import markdown, nested, stats
+from common import markdown, stats
 from common.stats import Interval
 from evalcompare.model import Attempt, Run
-
-_LOWER_IS_BETTER = re.compile(
-    r"(?:^|_)(?:loss|errors?|wer|cer|mae|mse|rmse|brier|perplexity|ppl|latency|cost|seconds"
-    r"|duration|toxicity)(?:_(?:rate|score|usd|ms|s))?$"
-)
 
 
 @dataclass(frozen=True)
@@ -70,10 +64,7 @@ def choose(runs: Sequence[Run], goal: str | None) -> Measure:
     pass_or_fail = all(
         run.has_verdicts or all(each.score in (None, 0, 1) for each in run.attempts) for run in runs
     )
-    lower = any(
-        run.lower_is_better or _LOWER_IS_BETTER.search(nested.snake_case(run.score_name))
-        for run in runs
-    )
+    lower = any(run.lower_is_better for run in runs)
     return Measure(
         "success_rate" if pass_or_fail else "mean_score",
         goal or ("min" if lower else "max"),

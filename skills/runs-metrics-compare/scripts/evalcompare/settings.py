@@ -48,6 +48,9 @@ def _differ(key: str, a: Run, b: Run) -> bool:
         )
     if key in ("benchmark", "scorer") and a.harness != b.harness:
         return False  # Each harness has its own names for these.
+    if key == "scorer":  # A run with more lm-eval tasks may list more metrics.
+        ours, theirs = set(first.split("; ")), set(second.split("; "))
+        return not (ours <= theirs or theirs <= ours)
     return key != "benchmark" or not _same_content(a, b)
 
 

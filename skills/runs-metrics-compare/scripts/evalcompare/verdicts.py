@@ -208,17 +208,19 @@ def _evidence(outcome: Outcome, test: Paired, measure: Measure) -> str:
     )
 
 
-def run_caveats(column: Column) -> list[str]:
+def _run_caveats(column: Column) -> list[str]:
     caveats = []
     if column.run.reruns:
         caveats.append(f"{counted(column.run.reruns, 'forced rerun')} in {column.label}")
     if not all(check.ok for check in column.run.checks):
         caveats.append(f"cross-check failed for {column.label}")
+    if all(each.errored for own in column.tasks.values() for each in own):
+        caveats.append(f"every attempt errored in {column.label}")
     return caveats
 
 
 def _caveats(a: Column, b: Column, alignment: Alignment, allowed: Sequence[str]) -> list[str]:
-    caveats = [*run_caveats(a), *run_caveats(b)]
+    caveats = [*_run_caveats(a), *_run_caveats(b)]
     if allowed:
         caveats.append(f"different {listed(map(settings.title, allowed))}, by --allow-mismatch")
     if alignment.changed:

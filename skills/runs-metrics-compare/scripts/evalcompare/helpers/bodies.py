@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 # In command position: not a file that is named after it, nor a word in some text.
 _COMMAND = (
-    r"""(?:^|[;&|(]|\s-l?c\s+["'])\s{0,80}"""
-    r"(?:(?:\w+=\S*|time|env|exec|npx|then|do|timeout|-[-\w]+|\d+[smh]?)\s+){0,8}"
-    r"""(?:["'][^"'\n]{0,300}/|[^\s;&|]{0,300}/)?ego-browser["']?(?=[\s<)]|$)"""
+    r"""(?:^|[;&|(]|\s-l?c\s+["'])[ \t]{0,80}"""
+    r"""(?:(?:\w{1,80}=(?:"[^"]{0,300}"|'[^']{0,300}'|[^\s;&|("']{0,300})"""
+    r"|time|env|exec|npx|then|do|timeout|-[-\w]+|\d+[smh]?)\s+){0,8}"
+    r"""(?:["'][^"'\n]{0,300}/|[^\s;&|(]{0,300}/)?ego-browser["']?(?=[\s<)]|$)"""
 )
 _RUNS_BROWSER = re.compile(_COMMAND)
 _HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]*\\?["']?([A-Za-z_][\w-]*)""")

@@ -1,12 +1,12 @@
 """From a RUN on the command line to runs. A new harness is one module and one line below."""
 
 import os
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from common import files, jsonl, siblings
+from common import files, jsonl, nested, siblings
 from common.problems import InputError, Notice, counted, listed, nearest
 from evalcompare import SKILL
 from evalcompare.model import Run
@@ -44,19 +44,18 @@ def locate(given: str, runs_dir: Path) -> Path:
     raise InputError(f"{given}: no such path, and no such run in {runs_dir}. {advice}")
 
 
-def read(path: Path, score: str | None, skipped: list[Notice] | None) -> list[Run]:
-    """The runs at a path, oldest first.
-
-    In a folder of runs, an unusable one is noted in `skipped`; without that list it is an error.
-    """
+def read(path: Path, score: str | None, notices: list[Notice], *, strict: bool) -> list[Run]:
+    """The runs at a path, oldest first. With `strict`, a folder's unusable run is an error."""
     try:
         if files.is_dir(path):
-            return _in_time_order(path, _read_folder(path, score, skipped))
+            return _in_time_order(path, _read_folder(path, score, notices, strict), notices)
         if path.name == native.RECORDS and native.claims(path.parent):
             return native.read(path.parent, score)
         return _read_file(path, score)
     except InputError as error:
         raise InputError(f"{error}{siblings.hint(path, SKILL)}") from None
+    except RecursionError:
+        raise nested.too_deep(path) from None
 
 
 def _suffix(path: Path) -> str:
@@ -80,7 +79,8 @@ def _read_file(path: Path, score: str | None) -> list[Run]:
         )
     if _suffix(path) in (".jsonl", ".ndjson") and not start.startswith(b"["):
         return records.read_lines(path, score)
-    if _suffix(path) in (".csv", ".tsv") or not start.startswith((b"{", b"[")):
+    is_json = _suffix(path) == ".json" or start.startswith((b"{", b"["))
+    if _suffix(path) in (".csv", ".tsv") or not is_json:
         return records.read_table(path, score)
     if _is_json_lines(start):
         return records.read_lines(path, score)
@@ -97,47 +97,51 @@ def _is_json_lines(start: bytes) -> bool:
     return first.rstrip().endswith(b"}") and rest.lstrip().startswith(b"{") and first[:1] == b"{"
 
 
-def _read_folder(folder: Path, score: str | None, skipped: list[Notice] | None) -> list[Run]:
+def _read_folder(folder: Path, score: str | None, notices: list[Notice], strict: bool) -> list[Run]:
     runs: list[Run] = []
-    failures: list[InputError] = []
-    passed_over: list[InputError] = []
     unlisted: list[Notice] = []
-    readings = list(_readings(folder, score, unlisted))
-    # Loose tables count only where no harness's own files are found: they are often exports.
-    for loose in (False, True):
-        for reading in (reading for is_loose, reading in readings if is_loose == loose):
-            try:
-                runs += reading()
-            except records.NotResults as error:
-                passed_over += [error] if loose else []
-            except InputError as error:
-                failures.append(error)
-        if any(run.harness != records.HARNESS for run in runs):
-            runs = [run for run in runs if run.harness != records.HARNESS]
-            break
-    failures += [InputError(notice.message) for notice in unlisted]
-    if failures and (skipped is None or not runs):
+    readings, tables = _survey(folder, score, unlisted)
+    failures = [InputError(notice.message) for notice in unlisted]
+
+    def attempt(reading: Reading) -> str | None:
+        """Reads, and says why when what it read was not results at all."""
+        try:
+            runs.extend(reading())
+        except records.NotResults as error:
+            return str(error)
+        except InputError as error:
+            failures.append(error)
+        return None
+
+    for reading in readings:
+        attempt(reading)
+    # Beside a harness's own files, a table is usually an export of them.
+    if own := [run for run in runs if run.harness != records.HARNESS]:
+        tables += dict.fromkeys(run.path for run in runs if run.harness == records.HARNESS)
+        runs, reasons = own, [f"{path}: give its path to compare it too." for path in tables]
+    else:
+        reasons = [why for path in tables if (why := attempt(partial(_read_file, path, score)))]
+    if failures and (strict or not runs):
         raise failures[0]
     if not runs:
-        raise records.NotResults(
+        raise InputError(
             f"{folder}: holds no benchmark results. Give a run's folder or result file, or a CSV "
-            "or JSONL with a task id and a score." + "".join(f" {e}" for e in passed_over[:1])
+            "or JSONL with a task id and a score." + "".join(f" {why}" for why in reasons[:1])
         )
-    if skipped is not None:
-        skipped += [Notice("skipped_run", f"{e} It was left out.") for e in failures]
-        if passed_over:
-            message = f"Passed over {counted(len(passed_over), 'table')} in {folder}. The first:"
-            skipped.append(Notice("skipped_files", f"{message} {passed_over[0]}"))
-    # A SWE-bench run leaves both a report and a folder of logs.
-    reported = {run.name for run in runs if run.harness == "SWE-bench" and files.is_file(run.path)}
-    return [run for run in runs if not (run.name in reported and files.is_dir(run.path))]
+    notices += (Notice("skipped_run", f"{error} It was left out.") for error in failures)
+    if reasons:
+        passed_over = f"Passed over {counted(len(reasons), 'table')} in {folder}, such as"
+        notices.append(Notice("skipped_files", f"{passed_over} {reasons[0]}"))
+    return _each_once(runs)
 
 
-def _readings(
+def _survey(
     root: Path, score: str | None, notices: list[Notice]
-) -> Iterator[tuple[bool, Reading]]:
-    """Whatever below a folder may be a run: whether it is a loose table, and how to read it."""
-    whole: list[Reading] = []
+) -> tuple[list[Reading], list[Path]]:
+    """How to read whatever below a folder may be a harness's run, and the tables there."""
+    readings: list[Reading] = []
+    tables = []
+    stamps = defaultdict(list)
 
     def enter(folder: Path) -> bool:
         if folder != root and folder.name.startswith("."):
@@ -148,40 +152,47 @@ def _readings(
             notices.append(Notice("unreadable", str(error)))
             return False
         if reader:
-            whole.append(partial(reader, folder, score))
+            readings.append(partial(reader, folder, score))
         return reader is None
 
-    paths = (
-        files.walk(root, notices, max_depth=MAX_FOLDER_DEPTH, enter=enter) if enter(root) else []
-    )
-    stamps: dict[tuple[Path, str], list[Path]] = {}
-    for path in paths:
+    below = files.walk(root, notices, max_depth=MAX_FOLDER_DEPTH, enter=enter)
+    for path in below if enter(root) else ():
         if match := lm_eval.SAMPLES.fullmatch(path.name):
-            stamps.setdefault((path.parent, match["stamp"]), []).append(path)
-        elif _suffix(path) in (".eval", ".json", *_TABLE_SUFFIXES):
-            yield _suffix(path) in _TABLE_SUFFIXES, partial(_read_file, path, score)
+            stamps[path.parent, match["stamp"]].append(path)
+        elif _suffix(path) in (".eval", ".json"):
+            readings.append(partial(_read_file, path, score))
+        elif _suffix(path) in _TABLE_SUFFIXES:
+            tables.append(path)
     for (folder, stamp), samples in stamps.items():
         if lm_eval.results_file(folder, stamp) is None:
-            whole.append(partial(lm_eval.read_samples, samples, score))
-    yield from ((False, reading) for reading in whole)
+            readings.append(partial(lm_eval.read_samples, samples, score))
+    return readings, tables
 
 
-def _in_time_order(folder: Path, runs: list[Run]) -> list[Run]:
-    """By recorded start, else by a date in the name. File times change with every copy."""
-    # A link such as `latest` is a second name for a run.
+def _each_once(runs: list[Run]) -> list[Run]:
+    """A SWE-bench run leaves both a report and logs, and a link such as `latest` is an alias."""
+    reported = {run.name for run in runs if run.listing and files.is_file(run.path)}
     real = {os.path.realpath(run.path) for run in runs if not run.path.is_symlink()}
-    runs = [
-        run for run in runs if not (run.path.is_symlink() and os.path.realpath(run.path) in real)
+    return [
+        run
+        for run in runs
+        if not (run.name in reported and files.is_dir(run.path))
+        and not (run.path.is_symlink() and os.path.realpath(run.path) in real)
     ]
+
+
+def _in_time_order(folder: Path, runs: list[Run], notices: list[Notice]) -> list[Run]:
+    """By recorded start, else by a date in the name. File times change with every copy."""
     runs.sort(key=lambda run: files.natural_key(run.path))
     times = [run.started or fields.moment(run.name) for run in runs]
     if None not in times:
         return [run for _, run in sorted(zip(times, runs, strict=True), key=lambda t: t[0] or 0)]
-    if len({run.path for run in runs}) == 1:
-        return runs
-    notice = Notice(
-        "order_by_name",
-        f"Not every run in {folder} records when it started, so they are in name order, and the "
-        "first is the baseline. Name the runs one by one to choose the order.",
-    )
-    return [replace(runs[0], notices=(*runs[0].notices, notice)), *runs[1:]]
+    if len({run.path for run in runs}) > 1:
+        notices.append(
+            Notice(
+                "order_by_name",
+                f"Not every run in {folder} records when it started, so they are in name order, "
+                "and the first is the baseline. Name the runs one by one to choose the order.",
+            )
+        )
+    return runs

@@ -121,7 +121,7 @@ def elapsed(start: Any, end: Any) -> float | None:
 
 def digest(value: Any) -> str:
     """A short hash of a task's content."""
-    text = json.dumps(nested.masked("", value), sort_keys=True)  # Masking also bounds the depth.
+    text = json.dumps(value, sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
@@ -151,7 +151,8 @@ def side_file(path: Path, notices: list[Notice]) -> dict[str, Any]:
 
 def run_name(path: Path) -> str:
     """What people call a run: its file or folder, or the folder above a `results.json`."""
-    path = path.absolute() if path.name not in ("", "..") else path.resolve()
+    # A linked folder such as `latest` goes by its target's name, which has the date.
+    path = path.resolve() if files.is_dir(path) else path.absolute()
     stem = path.name if files.is_dir(path) else Path(path.name.removesuffix(".gz")).stem
     names = [stem, *(parent.name for parent in path.parents)]
     return next((name for name in names if name and name not in _GENERIC_NAMES), stem)

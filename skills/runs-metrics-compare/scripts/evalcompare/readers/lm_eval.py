@@ -93,15 +93,17 @@ def _run(
     for task in (task for task in expected if task not in tasks):
         checks += fields.checked(f"{task} samples", dig(results, "n-samples", task, "effective"), 0)
     shots = {word(dig(results, "n-shot", task)) for task in chosen}
+    score_name = "; ".join(dict.fromkeys(chosen.values()))
     return Run(
         stamp,
         path,
         "lm-eval",
         tuple(each for task, name in chosen.items() for each in tasks[task][name].values()),
-        "; ".join(dict.fromkeys(chosen.values())),
+        score_name,
         lower_is_better=lower.pop(),
         settings={
             "model": fields.described(results.get("model_name")),
+            "scorer": score_name,
             "few_shot": ", ".join(sorted(filter(None, shots))) or None,
             "chat_template": word(results.get("chat_template_sha")),
         },

@@ -30,8 +30,9 @@ class _Judgement:
 
 def claims(folder: Path) -> bool:
     path = folder / RECORDS
+    # An empty file is a run that has only just begun.
     return files.is_file(path) and (
-        files.is_file(folder / "run_metadata.json") or b'"verdict"' in files.head(path)
+        b'"verdict"' in (start := files.head(path)) or not start.strip()
     )
 
 

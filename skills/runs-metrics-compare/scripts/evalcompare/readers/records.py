@@ -32,6 +32,10 @@ COLUMNS = {
 }
 _NO_VALUE = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "error", "timeout"}
 _TOTAL_ROW = re.compile(r"(?:grand |sub)?totals?|sum|mean|average|avg|overall", re.I)
+_LOWER_IS_BETTER = re.compile(
+    r"(?:^|_)(?:loss|error_rate|wer|cer|mae|mse|rmse|brier|perplexity|ppl|latency|cost|seconds"
+    r"|duration)(?:_(?:score|usd|ms|s))?$"
+)
 _LONGEST_CELL = 300
 # The name of a column that the file lacks.
 _ABSENT = "\0"
@@ -138,14 +142,24 @@ def _runs(sheet: _Sheet, wanted: str | None, notices: list[Notice]) -> list[Run]
     for part, rows in by_run.items():
         own = list(notices)
         rows = _last_of_each(sheet, rows, key, split, own)
+        attempts = tuple(_attempt(sheet, row, key, verdict, score) for row in rows)
+        if blank := [each.task for each in attempts if each.passed is None and not each.error]:
+            own.append(
+                Notice(
+                    "ungraded_rows",
+                    f"{sheet.path}: no score in {counted(len(blank), 'row')} ({listed(blank, 5)}), "
+                    "which counts as an error. Fill them in, or remove any that are not tasks.",
+                )
+            )
         runs.append(
             Run(
                 part or fields.run_name(sheet.path),
                 sheet.path,
                 HARNESS,
-                tuple(_attempt(sheet, row, key, verdict, score) for row in rows),
+                attempts,
                 verdict or score,
                 has_verdicts=verdict is not None,
+                lower_is_better=bool(_LOWER_IS_BETTER.search(nested.snake_case(verdict or score))),
                 settings={
                     "model": _values(rows, sheet.column("run")),
                     "judge_model": _values(rows, sheet.column("judge")),
@@ -163,7 +177,7 @@ def _values(rows: Sequence[Row], name: str) -> str | None:
 def _without_stray_rows(sheet: _Sheet, notices: list[Notice]) -> _Sheet:
     """Drops rows without an id, and the totals that spreadsheets put under a table."""
     column = sheet.column("task")
-    stray = {line for line, row in sheet.rows if not word(row.get(column))}
+    stray = {line for line, row in sheet.rows if not (word(row.get(column)) or "").strip("`-=")}
     for line, row in reversed(sheet.rows):
         if line not in stray and not _TOTAL_ROW.fullmatch(str(row[column]).rstrip(":")):
             break
@@ -173,6 +187,9 @@ def _without_stray_rows(sheet: _Sheet, notices: list[Notice]) -> _Sheet:
     kept = [row for row in sheet.rows if row[0] not in stray]
     if not kept:
         raise NotResults(f"{sheet.path}: its {column} column is empty. Give each row a task id.")
+    # pandas writes whole numbers as `7.0` once their column has had a gap.
+    if all(re.fullmatch(r"\d+\.0+", str(row[column])) for _, row in kept):
+        kept = [(line, {**row, column: str(row[column]).partition(".")[0]}) for line, row in kept]
     return _Sheet(sheet.path, kept, sheet.names, sheet.table)
 
 
