@@ -146,3 +146,11 @@ def test_survivors_do_not_pass_the_gate(tmp_path):
 def test_the_gate_needs_a_baseline(tmp_path):
     with pytest.raises(InputError, match="add --vs"):
         call(tmp_path, "--gate", "unchanged")
+
+
+def test_the_same_change_in_a_few_seeds_is_not_called_no_change(tmp_path):
+    before = write_sweep(tmp_path / "a", [{"deaths": {}}] * 5)
+    after = write_sweep(tmp_path / "b", [{"deaths": {"fire": 5}}] * 5)
+    assert report(after, "--vs", before)["verdict"]["notes"] == [
+        "The same change in every seed, but too few to confirm it: deaths.fire from 0 to 5."
+    ]

@@ -65,6 +65,15 @@ def test_only_headers_tell_seed_folders_from_numbered_sweeps(tmp_path):
         report(tmp_path / "sweeps")
 
 
+@pytest.mark.parametrize("names", [("s1/42", "s2/42"), ("20260101/run1", "20260102/run1")])
+def test_sweeps_that_are_named_like_seeds_are_not_pooled(tmp_path, names):
+    for name in names:
+        write_run(tmp_path / "headers" / name, events_text({"x": 1}, seed=42))
+    for folder in (tmp_path / "headers", write_bare(tmp_path / "bare", *names)):
+        with pytest.raises(InputError, match="2 sweeps, which must not be pooled"):
+            report(folder)
+
+
 def test_one_run_is_a_sweep_of_one_with_no_spread(tmp_path):
     write_run(tmp_path / "42-1", BARE % 3)
     metric = by_field(report(tmp_path / "42-1"))["score"]

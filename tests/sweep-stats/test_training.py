@@ -153,6 +153,46 @@ def test_without_configs_paths_tell_configurations(tmp_path, pattern, folders, s
     assert "groups" not in report(tmp_path, "--group-by", "none")
 
 
+def test_one_grid_under_two_folders_is_not_pooled(tmp_path):
+    write_grid(tmp_path / "old", {0.1: [1, 2, 3], 0.2: [4, 5, 6]})
+    write_grid(tmp_path / "new", {0.1: [7, 8, 9], 0.2: [2, 3, 4]})
+    document = report(tmp_path)
+    assert {group["name"]: group["mean"] for group in document["groups"]} == {
+        "folder=old, optimizer.lr=0.1": 2,
+        "folder=old, optimizer.lr=0.2": 5,
+        "folder=new, optimizer.lr=0.1": 8,
+        "folder=new, optimizer.lr=0.2": 3,
+    }
+    assert "use --group-by optimizer.lr." in warnings(document)["split_by_folder"]
+    assert [group["n"] for group in report(tmp_path, "--group-by", "lr")["groups"]] == [6, 6]
+
+
+@pytest.mark.parametrize("pattern", ["{seed}/lr{lr}", "lr{lr}/{seed}", "lr{lr}_{seed}"])
+def test_paths_that_only_repeat_the_config_split_nothing_more(tmp_path, pattern):
+    for lr in (0.1, 0.2):
+        for seed in range(4):
+            run = tmp_path / pattern.format(lr=lr, seed=seed)
+            write_training_run(run, {"loss": lr + seed}, {"lr": lr, "seed": seed})
+    assert report(tmp_path)["group_by"] == ["lr"]
+
+
+def test_goal_leaves_other_metrics_their_direction_and_the_lr_is_not_ranked(tmp_path):
+    for index in range(4):
+        final = dict.fromkeys(("val_loss", "acc", "odd", "lr"), index)
+        write_training_run(tmp_path / f"run{index}", final, {"lr": index // 2, "seed": index % 2})
+    chosen_by = {r["field"]: r["chosen_by"] for r in report(tmp_path, "--goal", "min")["rankings"]}
+    assert chosen_by == {"val_loss": "lowest", "acc": "highest", "odd": "lowest"}
+
+
+def test_a_configuration_that_always_diverged_is_not_said_to_lack_seeds(tmp_path):
+    write_grid(tmp_path, {0.1: [1, 2, 3], 0.2: [2, 4, 5], 9: [math.nan] * 3})
+    notes = " ".join(report(tmp_path)["verdict"]["notes"])
+    assert "No run ended with a finite val_loss for optimizer.lr=9." in notes
+    assert "lack of two seeds" not in notes
+    assert "flatters" not in notes
+    assert "no value to test" in report(tmp_path, "--baseline", "lr=9")["verdict"]["line"]
+
+
 def test_header_constants_split_a_sweep_on_request(tmp_path):
     for index in range(6):
         content = events_text({"x": index}, index % 3, {"speed": index // 3})

@@ -120,13 +120,16 @@ def _rank(
     if options.baseline:
         reference = configurations.named_baseline(options.baseline, found, keys)
     present = [one.name for one in found if one.runs]
-    rankings = []
+    not_results = {*fields.IDENTIFIERS, names.find_lr(chosen)}
+    rankings: list[ranking.Ranking] = []
     for name in chosen if options.metrics else _by_interest(chosen):
         column = {group: tables[group][name] for group in present}
         samples = [metric.sample for metric in column.values()]
-        worth_ranking = options.metrics or (name not in fields.IDENTIFIERS and varies(*samples))
+        worth_ranking = options.metrics or (name not in not_results and varies(*samples))
         if len(present) > 1 and worth_ranking and any(one.values for one in samples):
-            goal = options.goal or names.goal_of(name)
+            # --goal overrules only the leading metric's name: `min` must not turn an accuracy over.
+            by_name = names.goal_of(name)
+            goal = (by_name or options.goal) if rankings else (options.goal or by_name)
             ranked, contrasts = ranking.rank(name, column, goal, reference)
             rankings.append(ranked)
             for group, contrast in contrasts.items():

@@ -214,8 +214,7 @@ def of_metrics(metrics: Sequence[Metric]) -> Iterator[Notice]:
         metric.field
         for metric in metrics
         if (change := metric.vs_baseline)
-        and change.test == "permutation"
-        and change.delta_pct_seed != 0
+        and change.same_in_every_seed
         and change.evidence != "confirmed"
     }
     if stuck:

@@ -37,37 +37,48 @@ def varying(runs: Iterable[Run]) -> list[str]:
 
 
 def with_folders(sweep: Sweep, asked: Sequence[str]) -> Sweep:
-    """Add FOLDER to the settings when it is asked for, or when only paths tell runs apart."""
-    unasked = not asked and sweep.kind == "training" and not varying(sweep.runs)
+    """Add FOLDER to the settings when it is asked for, or when paths tell more than configs."""
+    unasked = not asked and sweep.kind == "training"
     if any(FOLDER in (run.config or {}) for run in sweep.runs) or not (unasked or FOLDER in asked):
         return sweep
+    keys = varying(sweep.runs) if unasked else []
+    marks = [fingerprint(run.config or {}, keys) for run in sweep.runs]
+
+    def parts(labels: Sequence[str]) -> int:
+        return len(set(zip(marks, labels, strict=True)))
+
+    def are_configurations(labels: Sequence[str]) -> bool:
+        repeat = parts(labels) <= len(labels) / 2
+        return parts(labels) > len(set(marks)) and (repeat or _stand_for_configs(labels, sweep))
+
     whole = [paths.stem(run.name) for run in sweep.runs]
     parents = [paths.stem(run.name.rpartition("/")[0] + "/") for run in sweep.runs]
-    # The finer split goes first; the shorter names do when the splits are the same.
-    splits = sorted((parents, whole), key=lambda labels: -len(set(labels)))
-    labels = next((one for one in splits if _are_configurations(one, sweep)), None)
+    # Where configs differ, a run's own name says no more than they do. Otherwise the finer split
+    # goes first, and the shorter names do when the splits are the same.
+    splits = [parents] if keys else sorted((parents, whole), key=parts, reverse=True)
+    labels = next(filter(are_configurations, splits), None)
     if labels is None and unasked:
         return sweep
+    labels = labels or splits[0]
     runs = (
         replace(run, config={**(run.config or {}), FOLDER: label})
-        for run, label in zip(sweep.runs, labels or splits[0], strict=True)
+        for run, label in zip(sweep.runs, labels, strict=True)
     )
     guessed = Notice(
         "split_by_folder",
-        f"{sweep.path}: no config tells the runs apart but their paths do, so they were split by "
-        "folder. If they are all repeats of one configuration, use --group-by none.",
+        f"{sweep.path}: paths ({listed(sorted(set(labels)), 4)}) tell apart runs that no config "
+        "does, so they were split by folder. If those runs are repeats, use "
+        f"--group-by {markdown.one_line(' '.join(keys), 200) or NOTHING}.",
     )
     notices = (*sweep.notices, guessed) if unasked else sweep.notices
     return replace(sweep, runs=tuple(runs), notices=notices)
 
 
-def _are_configurations(labels: Sequence[str], sweep: Sweep) -> bool:
+def _stand_for_configs(labels: Sequence[str], sweep: Sweep) -> bool:
     """Labels that hardly repeat are ids, unless they spell settings or one seed has several."""
-    count = len(set(labels))
     seed_returns = 0 < len(sweep.seeds) < sum(run.seed is not None for run in sweep.runs)
     telling = seed_returns or any(map(_HOLDS_A_SETTING.search, labels))
-    has_configs = any(run.config for run in sweep.runs)
-    return count > 1 and (count <= len(labels) / 2 or (telling and not has_configs))
+    return telling and not any(run.config for run in sweep.runs)
 
 
 def group_keys(sweeps: Sequence[Sweep], asked: Sequence[str]) -> list[str]:

@@ -76,9 +76,11 @@ def _one_sweep(folder: Path, holders: Sequence[Path]) -> dict[Path, Path | None]
 def _is_rep_of_seed(run: Path, path: Path) -> bool:
     """Whether `run` is the inner folder of a `<seed>/<rep>` layout, by its names or its header."""
     outer = RUN_NAME.fullmatch(run.parent.name)
-    if not outer or outer["rep"] or not re.fullmatch(r"(r|rep|run)?[-_=]?[0-9]+", run.name, re.I):
+    inner = re.fullmatch(r"(?:(?P<rep>r|rep)|run)?[-_=]?[0-9]+", run.name, re.I)
+    if not outer or outer["rep"] or not inner:
         return False
-    if not run.parent.name.isdigit() or not run.name.isdigit():
+    # `s1/42` and `20260101/run1` could as well be sweeps, so they need the header's word.
+    if inner["rep"] or "seed" in run.parent.name.lower():
         return True
     recorded = _recorded_seed(eventfile.read_header(path))
     return recorded == seed_text(outer["seed"]) or not files.head(path)
@@ -103,7 +105,7 @@ def read(folder: Path, found: Mapping[Path, Path | None], notices: list[Notice])
     if not runs:
         raise NoFootersError(
             f"{folder}: no footers found in {counted(len(skipped), 'run')} "
-            f"({listed((f'{entry.run}: {entry.reason}' for entry in skipped), 3)}). A run's result "
+            f"({listed(dict.fromkeys(entry.reason for entry in skipped), 3)}). A run's result "
             'is its last record with "_footer": true. Wait for the runs to end, or rerun them.'
         )
     return Sweep(folder, "events", tuple(runs), tuple(skipped), tuple(notices))

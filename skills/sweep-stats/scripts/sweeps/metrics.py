@@ -37,6 +37,11 @@ class Change:
     from_zero: bool = dataclasses.field(repr=False)
     sample: Sample = dataclasses.field(repr=False)
 
+    @property
+    def same_in_every_seed(self) -> bool:
+        """A change without spread, whose p_seed only more seeds can lower."""
+        return self.test == "permutation" and self.delta_pct_seed != 0
+
 
 @dataclass(frozen=True)
 class Contrast:

@@ -13,7 +13,7 @@ from sweeps.verdict import percent
 # Rows to a table; the first limit that keeps the report short enough is used.
 _ROW_LIMITS = (40, 20, 10, 5, 2, 1)
 _BANDS = {
-    "significant": f"{SIGNIFICANT_PCT}% or more, with p < 0.05 and a large effect over runs. "
+    "significant": f"{SIGNIFICANT_PCT}% or more, with p < 0.05 and d beyond ±0.5 over runs. "
     "Blocks shipping unless explained.",
     "drift": f"{NOISE_PCT}% or more, but short of significant. Needs a hypothesis.",
     "inconclusive": "A side is missing or has one run, or the baseline mean is 0. Direction only.",

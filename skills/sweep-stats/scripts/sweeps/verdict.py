@@ -85,10 +85,12 @@ def _against_baseline(result: Result) -> Verdict:
         notes.append(f"In the significant band but not confirmed across seeds: {_names(alarms)}.")
     if small := [label for label, _, change in confirmed if change.band == "noise"]:
         notes.append(f"Confirmed, though small enough for the noise band: {_names(small)}.")
-    steady = [label for label, m, change in rest if gate.outcome(m, change) == "passed"]
-    if steady:
+    if exact := [row for row in rest if row[2].same_in_every_seed]:
+        notes.append(f"The same change in every seed, but too few to confirm it: {_moves(exact)}.")
+    quiet = [row for row in rest if not row[2].same_in_every_seed]
+    if steady := [label for label, m, change in quiet if gate.outcome(m, change) == "passed"]:
         notes.append(f"No evidence of change, and within ±{NOISE_PCT}%: {_names(steady)}.")
-    if unsure := [label for label, m, change in rest if gate.outcome(m, change) != "passed"]:
+    if unsure := [label for label, m, change in quiet if gate.outcome(m, change) != "passed"]:
         notes.append(
             f"No evidence of change, but {NOISE_PCT}% or more is not ruled out: {_names(unsure)}."
         )
@@ -111,8 +113,12 @@ def _of_ranking(result: Result, ranking: Ranking) -> Verdict:
         else f"{reference} has the {ranking.chosen_by} mean {name}"
     )
     notes = []
-    if ranking.untested:
-        notes.append(f"Not tested, for lack of two seeds on both sides: {_sets(ranking.untested)}.")
+    columns = {group.name: group.metric(ranking.field) for group in result.groups}
+    lost = [group for group, metric in columns.items() if metric.non_finite and not metric.n]
+    if lost:
+        notes.append(f"No run ended with a finite {name} for {_sets(lost)}.")
+    if untested := [group for group in ranking.untested if group not in lost]:
+        notes.append(f"Not tested, for lack of two seeds on both sides: {_sets(untested)}.")
     if ranking.tied:
         notes.append(
             "Not told apart does not mean equal: with few seeds and many configurations, even wide "
@@ -122,8 +128,7 @@ def _of_ranking(result: Result, ranking: Ranking) -> Verdict:
         notes.append(
             f"The name {name} does not say which way is better. If lower is, use --goal min."
         )
-    columns = {group.name: group.metric(ranking.field) for group in result.groups}
-    if partial := [group for group, metric in columns.items() if metric.non_finite]:
+    if partial := [group for group, metric in columns.items() if metric.non_finite and metric.n]:
         notes.append(f"Runs that ended non-finite are left out, which flatters {_sets(partial)}.")
     if len(result.rankings) > 1 and ranking.comparisons:
         notes.append(
@@ -131,7 +136,12 @@ def _of_ranking(result: Result, ranking: Ranking) -> Verdict:
             "before looking, and name it with --metric."
         )
     if not ranking.comparisons:
-        return Verdict("untested", f"{subject}, but there are too few seeds to test it.", (*notes,))
+        why = (
+            "it has no value to test"
+            if ranking.reference in lost
+            else "there are too few seeds to test it"
+        )
+        return Verdict("untested", f"{subject}, but {why}.", tuple(notes))
     findings = [f"differs from {_sets(ranking.differ)}"] if ranking.differ else []
     findings += [f"cannot be told apart from {_sets(ranking.tied)}"] if ranking.tied else []
     code = "not_separated" if not ranking.differ else "separated"
