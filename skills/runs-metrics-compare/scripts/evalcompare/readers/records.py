@@ -1,130 +1,46 @@
-"""Any CSV, JSONL or JSON list with a task id and a score. Columns are found by name."""
+"""Any CSV, JSONL or JSON list with a task id and a score."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from common import jsonl, nested, tables
+from common import nested
 from common.problems import InputError, Notice, counted, listed, skipped_lines
 from evalcompare.model import Attempt, Run, Usage
-from evalcompare.readers import fields, swebench
+from evalcompare.readers import fields, sheets, swebench
 from evalcompare.readers.fields import word
+from evalcompare.readers.sheets import ABSENT, COLUMNS, NO_VALUE, Row, Sheet
 
 HARNESS = "table"
-# The names of each role's column, likeliest first.
-COLUMNS = {
-    "task": "base_task_id task_id instance_id sample_id question_id problem_id example_id doc_id "
-    "item_id case_id test_id task_name id task problem question case test name",
-    "verdict": "verdict passed pass success resolved is_resolved correct is_correct solved",
-    "score": "score reward accuracy acc exact_match em f1 grade result outcome value",
-    "repeat": "repeat trial epoch iteration iteration_index attempt rep seed run",
-    "run": "model model_name model_name_or_path system agent variant run_name run_id run",
-    "category": "category subset subject domain benchmark dataset task task_name",
-    "group": "group cluster repo repository",
-    "error": "error exception",
-    "seconds": "seconds duration duration_s duration_seconds elapsed",
-    "cost": "cost_usd cost",
-    "judge": "judge_model judge grader",
-}
-_NO_VALUE = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "error", "timeout"}
 _TOTAL_ROW = re.compile(r"(?:grand |sub)?totals?|sum|mean|average|avg|overall", re.I)
 _LOWER_IS_BETTER = re.compile(
     r"(?:^|_)(?:loss|error_rate|wer|cer|mae|mse|rmse|brier|perplexity|ppl|latency|cost|seconds"
     r"|duration)(?:_(?:score|usd|ms|s))?$"
 )
-_LONGEST_CELL = 300
-# The name of a column that the file lacks.
-_ABSENT = "\0"
-
-Row = tuple[int, dict[str, Any]]
 
 
 class NotResults(InputError):
     """The file is readable, but it is not a list of scored tasks."""
 
 
-@dataclass(frozen=True)
-class _Sheet:
-    path: Path
-    rows: list[Row]
-    names: list[str]
-    table: tables.Table | None
-
-    @cached_property
-    def columns(self) -> dict[str, list[str]]:
-        """The columns that could play each role. `Task ID` and `taskId` are `task_id`."""
-        plain = {re.sub(r"[\W_]", "", name).lower(): name for name in reversed(self.names)}
-        return {
-            role: [plain[name] for name in names.replace("_", "").split() if name in plain]
-            for role, names in COLUMNS.items()
-        }
-
-    def column(self, role: str) -> str:
-        return next(iter(self.columns[role]), _ABSENT)
-
-    def distinct(self, *names: str) -> int:
-        return len({tuple(word(row.get(name)) for name in names) for _, row in self.rows})
-
-    def number(self, row: Row, name: str) -> float | None:
-        value = row[1].get(name)
-        if self.table and value and (found := self.table.number(value, row[0])) is not None:
-            return fields.number(found)
-        return fields.grade(value)
-
-    def score(self, row: Row, name: str) -> float | None:
-        found, value = self.number(row, name), row[1].get(name, "")
-        if found is None and str(value).strip().lower() not in _NO_VALUE:
-            raise InputError(
-                f"{self.path}:{row[0]}: {name} is {str(value)[:40]!r}, which is not a score. Use a "
-                "number, true or false, or pass or fail; leave it empty where nothing was graded."
-            )
-        return found
-
-
 def read_table(path: Path, score: str | None) -> list[Run]:
     notices: list[Notice] = []
-    table = tables.read_table(path, notices)
-    rows = []
-    for line, cells in table.rows:
-        if any(cells[len(table.header) :]):
-            raise InputError(
-                f"{path}:{line}: has more cells than the header has names. Quote any cell that "
-                "holds the delimiter, such as a decimal comma."
-            )
-        rows.append((line, dict(zip(table.header, map(_short, cells), strict=False))))
-    return _runs(_Sheet(path, rows, table.header, table), score, notices)
+    return _runs(sheets.from_table(path, notices), score, notices)
 
 
 def read_lines(path: Path, score: str | None) -> list[Run]:
     notices: list[Notice] = []
-    return _runs(_json_sheet(path, jsonl.records(path, notices)), score, notices)
+    return _runs(sheets.from_lines(path, notices), score, notices)
 
 
 def read_document(path: Path, document: Any, score: str | None) -> list[Run]:
     rows = fields.objects(fields.dig(document, "results") or document)
-    return _runs(_json_sheet(path, enumerate(rows, 1)), score, [])
+    return _runs(sheets.from_records(path, enumerate(rows, 1)), score, [])
 
 
-def _short(value: Any) -> Any:
-    """Prompts and completions are most of a file. Their hash still tells tasks apart."""
-    if isinstance(value, str) and len(value) > _LONGEST_CELL:
-        return f"{value[:60]}… {fields.digest(value)}"
-    return "[…]" if isinstance(value, list) and value else value
-
-
-def _json_sheet(path: Path, records: Iterable[Row]) -> _Sheet:
-    rows = [
-        (line, {name: _short(value) for name, value in nested.flatten(record, path).items()})
-        for line, record in records
-    ]
-    return _Sheet(path, rows, list(dict.fromkeys(name for _, row in rows for name in row)), None)
-
-
-def _runs(sheet: _Sheet, wanted: str | None, notices: list[Notice]) -> list[Run]:
+def _runs(sheet: Sheet, wanted: str | None, notices: list[Notice]) -> list[Run]:
     if not sheet.rows or not sheet.columns["task"]:
         raise NotResults(
             f"{sheet.path}: has no rows with a task id (its columns: "
@@ -174,7 +90,7 @@ def _values(rows: Sequence[Row], name: str) -> str | None:
     return listed(sorted({value for _, row in rows if (value := word(row.get(name)))})) or None
 
 
-def _without_stray_rows(sheet: _Sheet, notices: list[Notice]) -> _Sheet:
+def _without_stray_rows(sheet: Sheet, notices: list[Notice]) -> Sheet:
     """Drops rows without an id, and the totals that spreadsheets put under a table."""
     column = sheet.column("task")
     stray = {line for line, row in sheet.rows if not (word(row.get(column)) or "").strip("`-=")}
@@ -190,10 +106,10 @@ def _without_stray_rows(sheet: _Sheet, notices: list[Notice]) -> _Sheet:
     # pandas writes whole numbers as `7.0` once their column has had a gap.
     if all(re.fullmatch(r"\d+\.0+", str(row[column])) for _, row in kept):
         kept = [(line, {**row, column: str(row[column]).partition(".")[0]}) for line, row in kept]
-    return _Sheet(sheet.path, kept, sheet.names, sheet.table)
+    return Sheet(sheet.path, kept, sheet.names, sheet.table)
 
 
-def _task_key(sheet: _Sheet) -> list[str]:
+def _task_key(sheet: Sheet) -> list[str]:
     """The id column, after its subset where ids start again in each subset."""
     task, *others = sheet.columns["task"]
     # An `id` that is new in every row, beside a task's name, may number rows and not tasks.
@@ -213,7 +129,7 @@ def _task_key(sheet: _Sheet) -> list[str]:
 
 
 def _score_columns(
-    sheet: _Sheet, key: list[str], wanted: str | None, notices: list[Notice]
+    sheet: Sheet, key: list[str], wanted: str | None, notices: list[Notice]
 ) -> tuple[str | None, str]:
     """The pass-or-fail column, if one decides, and the score column."""
     numeric = [
@@ -247,14 +163,14 @@ def _score_columns(
     return None, first
 
 
-def _is_grade(sheet: _Sheet, row: Row, name: str) -> bool:
+def _is_grade(sheet: Sheet, row: Row, name: str) -> bool:
     try:
         return sheet.number(row, name) is not None
     except InputError:  # An ambiguous number matters only in a column that is used.
         return True
 
 
-def _run_column(sheet: _Sheet, key: list[str]) -> str:
+def _run_column(sheet: Sheet, key: list[str]) -> str:
     """The column that tells runs apart, where one file holds several for the same tasks."""
     for name in sheet.columns["run"]:
         numbered = all(fields.number(row.get(name)) is not None for _, row in sheet.rows)
@@ -262,11 +178,11 @@ def _run_column(sheet: _Sheet, key: list[str]) -> str:
         is_row_id = 2 * sheet.distinct(name) > len(sheet.rows)
         if not (is_repeat or is_row_id) and sheet.distinct(name, *key) > sheet.distinct(*key):
             return name
-    return _ABSENT
+    return ABSENT
 
 
 def _last_of_each(
-    sheet: _Sheet, rows: list[Row], key: list[str], split: str, notices: list[Notice]
+    sheet: Sheet, rows: list[Row], key: list[str], split: str, notices: list[Notice]
 ) -> list[Row]:
     repeat = [name for name in sheet.columns["repeat"] if name != split]
     last = {tuple(word(row[1].get(name)) for name in key + repeat): row for row in rows}
@@ -283,13 +199,13 @@ def _last_of_each(
     return list(last.values()) if repeat else rows
 
 
-def _attempt(sheet: _Sheet, row: Row, key: list[str], verdict: str | None, score: str) -> Attempt:
+def _attempt(sheet: Sheet, row: Row, key: list[str], verdict: str | None, score: str) -> Attempt:
     def cell(role: str) -> Any:
         return row[1].get(sheet.column(role))
 
     task = "/".join(word(row[1].get(name)) or "" for name in key)
     raised = cell("error") or row[1].get(sheet.column("error") + ".message")
-    clean = str(raised).lower() in _NO_VALUE - {"error", "timeout"} or fields.grade(raised) == 0
+    clean = str(raised).lower() in NO_VALUE - {"error", "timeout"} or fields.grade(raised) == 0
     error = None if clean else fields.message(raised)
     value = sheet.score(row, score)
     return Attempt(

@@ -130,6 +130,8 @@ def _outlook(page: Page, pair: Pair) -> str:
     size = page.result.measure.show_size
     if pair.equivalent and pair.verdict.code.endswith("_better"):
         return f"{page.versus(pair)}: the difference is real, but within the margin."
+    if pair.verdict.code == "equivalent":
+        return f"{page.versus(pair)}: the 90% interval is inside the margin (two one-sided tests)."
     if pair.verdict.code != "indistinguishable":
         return ""
     reach = (
