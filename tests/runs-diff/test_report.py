@@ -158,3 +158,11 @@ def test_a_report_of_many_troubled_runs_stays_short(tmp_path, report):
             records += records[5:] if seed % 2 else [{"step": 21, "loss": math.inf}]
             journal(tmp_path / name / f"{'long' * 20}-{seed}", records, seed, config)
     assert len(report("a", "b", "--plot", "p.png")) < 20_000 < len(report("a", "b", "--all"))
+
+
+def test_shared_steps_never_cut_off_a_runs_end(tmp_path, diff):
+    for name, every, end, final in (("a", 250, 1390, 3.3), ("b", 125, 1480, 3.2)):
+        records = [{"step": step, "loss": 3.5} for step in range(0, end, every)]
+        journal(tmp_path / name, [*records, {"step": end, "loss": final}])
+    result = diff("a", "b")
+    assert (result["a"]["mean"], result["b"]["mean"]) == (3.3, 3.2)

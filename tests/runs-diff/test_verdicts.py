@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from rundiff import verdict
-from support.training_files import arm, curve, journal
+from support.training_files import arm, curve, journal, write
 
 BASE = [1.0, 1.1, 0.9, 1.05, 0.95]
 WIDE = list(np.linspace(0.5, 1.5, 30))
@@ -175,3 +175,32 @@ def test_the_manuals_worked_example(tmp_path, report):
     text = report(arm(tmp_path / "a", BASE), arm(tmp_path / "b", shifted(BASE, -0.13), 100))
     assert "[-0.245, -0.015]; p = 0.0316 (Welch's t, df = 8)" in text
     assert "2 × pooled σ = 0.158" in text and "B better on average" in text
+
+
+@pytest.mark.parametrize("lengths", [[100, 40, 40, 40], [100, 60, 55]])
+def test_the_other_arm_shows_the_budget_when_most_seeds_crashed(tmp_path, diff, lengths):
+    for seed, length in enumerate(lengths):
+        journal(tmp_path / "b" / f"seed-{seed}", curve(BASE[seed], 100)[:length], seed)
+    result = diff(arm(tmp_path / "a", BASE, length=100), "b", "--gate", "better", code=3)
+    assert (result["b"]["n"], result["b"]["lost"]) == (1, len(lengths) - 1)
+
+
+def test_overfitting_and_a_closing_nan_are_not_divergence(tmp_path, diff):
+    rows = zip([0.5, 0.2, 0.1, 0.05, np.nan], [0.2, 0.18, 0.35, 0.5, 0.65], strict=True)
+    journal(
+        tmp_path / "a", [{"step": i, "loss": a, "val_loss": b} for i, (a, b) in enumerate(rows)]
+    )
+    b = arm(tmp_path / "b", [1.0], name="val_loss", length=4)
+    assert diff("a", b, "--stat", "best")["a"]["mean"] == 0.18
+
+
+def test_an_arm_whose_runs_differ_in_lr_or_length_is_questioned(tmp_path, diff):
+    for seed, length in enumerate([20, 20, 15, 14, 13]):
+        records = [record | {"lr": 1 + seed} for record in curve(BASE[seed], length)]
+        write(
+            journal(tmp_path / "a" / f"r{seed}", records, seed) / "config.json",
+            '{"architectures": []}',
+        )
+    result = diff("a", arm(tmp_path / "b", BASE, length=19))
+    assert result["a"]["n"] == 5
+    assert {"lengths_vary", "lr_varies", "model_config_only"} <= set(result["codes"])

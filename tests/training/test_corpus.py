@@ -56,3 +56,11 @@ def test_a_run_stored_in_two_formats_agrees(corpus, one, other):
     for ours, theirs in pairs:
         shown = ours[-1:] if b.format == "W&B summary" else ours
         np.testing.assert_allclose(shown, theirs, rtol=1e-6)
+
+
+def test_only_the_relaunched_logs_have_a_step_that_goes_back(corpus):
+    folder = corpus / "training" / "text-logs"
+    rows = [line.split("\t") for line in (folder / "labels.tsv").read_text().splitlines()[1:]]
+    for name, labels, *_ in rows:
+        restarted = any(notice.code == "restart" for notice in read_run(folder / name).notices)
+        assert restarted == ("restart" in labels), name

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from common.training.discovery import locate
+from common.training.runs import read_run, read_runs
 from support.training_files import write
 
 CONTENT = {
@@ -30,6 +31,17 @@ LAYOUTS = {
         "logs/version_0/metrics.csv logs/version_1/metrics.csv",
         "logs/version_0 logs/version_1",
     ),
+    "two loggers": ("config.yaml logs/version_0/metrics.csv csv/metrics.csv", "."),
+    "a folder for each split": ("train/metrics.jsonl val/metrics.jsonl", "."),
+    "a table for each split": (
+        "s0_train.csv s0_val.csv s1_train.csv s1_val.csv",
+        "s0_train.csv s1_train.csv",
+    ),
+    "numbered runs under one config": (
+        "config.yaml run0.jsonl run1.jsonl",
+        "run0.jsonl run1.jsonl",
+    ),
+    "seeds beside their mean": ("metrics.jsonl s0/metrics.jsonl s1/metrics.jsonl", "s0 s1"),
     "stdout and stderr of two jobs": ("j1.out j1.err j2.out j2.err", "j1.out j2.out"),
     "each seed's log and table": ("s1.log s1.csv s2.log s2.csv", "s1.csv s2.csv"),
 }
@@ -51,3 +63,21 @@ def test_a_link_loop_and_a_pipe_end_the_search_normally(tmp_path):
     notices = []
     assert [run.path.name for run in locate(tmp_path, notices)] == ["a", "b"]
     assert "not a regular file" in notices[0].message
+
+
+def test_a_summary_table_hides_neither_runs_nor_a_history(tmp_path):
+    for name in ("many/results.csv", "one/results.csv"):
+        write(tmp_path / name, "acc,f1\n0.9,0.8\n")
+    for name in ("many/s0.log", "many/s1.log"):
+        write(tmp_path / name, "step=1 loss=2\n")
+    write(tmp_path / "one" / "history.csv", CONTENT[".csv"])
+    assert [run.path.name for run in locate(tmp_path / "many", [])] == ["s0.log", "s1.log"]
+    assert set(read_run(tmp_path / "one").names) == {"loss", "acc", "f1"}
+
+
+def test_runs_share_the_config_beside_them_but_not_its_seed(tmp_path):
+    write(tmp_path / "config.yaml", "lr: 1\nseed: 42\n")
+    for name in ("s0.csv", "s1.csv"):
+        write(tmp_path / name, CONTENT[".csv"])
+    found = read_runs(locate(tmp_path, []))
+    assert [(run.config, run.seed) for run in found] == [({"lr": 1}, None)] * 2

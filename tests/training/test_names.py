@@ -16,6 +16,7 @@ from support.training_files import journal
         ["grad_norm", "train/grad_norm", "gnorm", "gradient_norm"],
         ["loss", "train_loss", "train/loss", "Loss/train", "total_loss", "train/epoch_loss"],
         ["val_loss", "eval/loss", "valid-loss", "validation/epoch_loss", "average_val_loss"],
+        ["val_loss", "validation_lm_loss_value"],
         ["val_acc", "eval_accuracy", "Accuracy/val"],
     ],
 )
@@ -35,12 +36,15 @@ def test_short_names():
     assert names.resolve("mAP50-95", known) == known[1:2]
     assert names.resolve("ep_rew_mean", known) == known[2:3]
     assert names.resolve("f1", known) == known[3:]
+    assert names.resolve("acc", ["train/acc", "val/acc"]) == ["train/acc", "val/acc"]
 
 
 GOALS = {
-    "min": "loss valid-loss-supervised reward_loss loss_iou top1_error eval_wer train_time val_bpb",
+    "min": "loss valid-loss-supervised reward_loss loss_iou top1_error eval_wer train_time val_bpb"
+    " forward_pass_time kid_score rmsle_score",
     "max": "test_acc1 metrics/mAP50-95(B) coco/bbox_mAP rollout/ep_rew_mean time/fps eval_rougeL",
-    None: "entropy loss_scale reward_std lr grad_norm kl neg_loss mystery rollout/ep_len_mean",
+    None: "entropy loss_scale reward_std lr grad_norm kl neg_loss mystery rollout/ep_len_mean"
+    " survival_time time_to_success timing_s/reward em_distance hausdorff_score",
 }
 
 
@@ -52,6 +56,7 @@ def test_direction(name, goal):
 def test_only_seeds_names_and_outputs_are_set_aside(tmp_path):
     aside = "seed data.seed name run_name wandb.name output_dir train.save_dir trainer.logger.id"
     real = "model.name data_dir dataset.path init_checkpoint resume_from ckpt_dir num_seeds out_dim"
+    real += " train.dir output group"
     config = dict.fromkeys(f"{aside} {real}".split(), "x") | {"checkpoint_dir": "runs/seed-0/ck"}
     run = read_run(journal(tmp_path / "seed-0", None, config=config))
     assert sorted(configs.settings(run)) == sorted(real.split())

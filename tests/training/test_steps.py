@@ -1,5 +1,6 @@
 """Resumes, relaunches, per-epoch steps and per-rank copies."""
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -88,3 +89,29 @@ def test_an_episodes_steps_are_a_metric_and_not_the_counter(tmp_path):
 def test_each_point_keeps_its_epoch_through_a_resume(tmp_path):
     records = [{"step": step, "epoch": step / 2, "loss": i} for i, step in enumerate([1, 2, 3, 2])]
     assert run_of(tmp_path, records).series["loss"].epochs.tolist() == [0.5, 1]
+
+
+@pytest.mark.parametrize(
+    ("second", "steps", "warnings"),
+    [
+        (range(7, 10), [(range(1, 7), 1), (range(7, 10), 2)], []),
+        (range(4, 6), [(range(1, 4), 1), (range(4, 6), 2)], ["restart"]),
+        (range(1, 4), [(range(1, 7), 1)], ["file_not_used"]),
+    ],
+)
+def test_a_later_launchs_log_continues_the_first(tmp_path, second, steps, warnings):
+    write(tmp_path / "seed.txt", "0")
+    for launch, logged in ((1, range(1, 7)), (2, second)):
+        text = "".join(f"step={step} loss={launch}\n" for step in logged)
+        write(tmp_path / f"slurm-{launch}.out", text)
+    run = read_run(tmp_path)
+    assert points(run.series["loss"]) == [(step, loss) for part, loss in steps for step in part]
+    assert codes(run) == warnings
+
+
+def test_nan_between_evaluations_is_no_point_but_a_nan_ending_is(tmp_path):
+    def kept(pattern):
+        records = [{"step": i, "loss": float(c.replace("-", "nan"))} for i, c in enumerate(pattern)]
+        return len(run_of(tmp_path, records).series["loss"].values)
+
+    assert (kept("--3--2--1--"), kept("-3-2-1------"), kept("321------")) == (3, 12, 9)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from common.training import names
 from common.training.runs import read_run
 from support.training_files import codes, points, write
 
@@ -41,6 +42,9 @@ LINES = {
     "Validation: 9/9 [00:01<00:00, 5.0it/s]Epoch 5: loss 0.5": (5, {"loss": 0.5}),
     "step: 5 loss: 0,52": (5, {"loss": 0.52}),
     "step=5,loss=2,acc=3": (5, {"loss": 2, "acc": 3}),
+    "epoch=5 loss=1.5 split=val": (5, {"val_loss": 1.5}),
+    "{'epoch': 5, 'loss': 1.5, 'phase': 'test'}": (5, {"test_loss": 1.5}),
+    "Epoch 5 loss 1.5 (val)": (5, {"val_loss": 1.5}),
     "global_step = 5, average loss = 0.25": (5, {"average_loss": 0.25}),
 }
 
@@ -120,3 +124,52 @@ def test_any_float_comes_back_exactly(tmp_path_factory, losses, line):
     text = "".join(line.format(step, loss) + "\n" for step, loss in enumerate(losses))
     run = read(tmp_path_factory.mktemp("log"), text)
     assert points(run.series["loss"]) == list(enumerate(losses))
+
+
+EPOCHS = {
+    "a heading": "Epoch {0}\nloss: {1}\nValidation:\nloss: {2}\n",
+    "an evaluation bar": (
+        "Epoch {0}: 100%|█| 9/9 [00:01<00:00, 9it/s, loss={1}]\n"
+        "Evaluating: 50%|█| 1/2 [00:01<00:00, 9it/s, loss=9]\r"
+        "Evaluating: 100%|█| 2/2 [00:01<00:00, 9it/s, loss={2}]\n"
+    ),
+    "batches with their running mean": (
+        "Epoch {0} loss: {1}\nEval: [ 0/48] Loss: 9.0 (9.0)\nEval: [48/48] Loss: 7.0 ({2})\n"
+    ),
+    "a closing line after the batches": (
+        "Epoch {0} loss: {1}\nEval: [0/1] acc: 9.0 (9.0)\n* Acc@1 70.0 loss {2}\n"
+    ),
+}
+
+
+@pytest.mark.parametrize("epoch", EPOCHS.values(), ids=EPOCHS)
+def test_an_evaluation_is_one_point_and_never_the_training_loss(tmp_path, epoch):
+    run = read(tmp_path, epoch.format(1, 0.5, 0.75) + epoch.format(2, 0.25, 0.625))
+    assert points(run.series["loss"]) == [(1, 0.5), (2, 0.25)]
+    assert points(run.series[names.find_loss(run.names, "val")]) == [(1, 0.75), (2, 0.625)]
+
+
+@pytest.mark.parametrize(
+    "closing",
+    [
+        "3/3 [==============] - 1s - loss: 1.3",
+        "Restored checkpoint from epoch 1 (loss=0.5)",
+        "No improvement since epoch 1 (loss 0.5)",
+    ],
+)
+def test_a_closing_line_is_no_resume(tmp_path, closing):
+    fit = "".join(f"Epoch {e}/2\n9/9 [==============] - 1s - loss: {1 / 2**e}\n" for e in (1, 2))
+    run = read(tmp_path, f"{fit}{closing}\n")
+    assert (points(run.series["loss"]), codes(run)) == ([(1, 0.5), (2, 0.25)], [])
+
+
+def test_a_previewed_schedule_is_no_earlier_launch(tmp_path):
+    run = read(tmp_path, "Step 900: lr=0.0\nval_loss: 3.5\nstep:1 val_loss:2.5 lr:0.1\n")
+    assert (points(run.series["val_loss"]), codes(run)) == ([(1, 2.5)], [])
+
+
+def test_two_unmarked_values_at_each_step_are_questioned(tmp_path):
+    text = "".join(
+        f"epoch {epoch} loss {epoch + half}\n" for epoch in range(4) for half in (0, 0.5)
+    )
+    assert codes(read(tmp_path, text)) == ["two_values_a_step"]

@@ -12,6 +12,7 @@ Goal = Literal["min", "max"]
 SPLITS = {
     **dict.fromkeys(("train", "training", "trn", "tr"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "validate", "eval", "evaluation", "dev"), "val"),
+    **dict.fromkeys(("validating", "evaluating", "evaluate"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
 # Hugging Face's closing `train_loss` is the mean over the whole run, not a point of the curve.
@@ -23,29 +24,38 @@ _SYNONYMS = (
     (r"grad(?:ient)?s?_?norms?|g_?norm|grad_2_0_norm_total", "grad_norm"),
     (r"accuracy", "acc"),
     (r"perplexity", "ppl"),
-    (r"^(?:total_loss|loss_total|mean_loss|loss_mean|loss_loss|lm_loss)$", "loss"),
+    (r"^(?:total_loss|loss_total|mean_loss|loss_mean|loss_loss|(?:lm_)?loss(?:_value)?)$", "loss"),
 )
 _SPLITLESS = {"lr", "grad_norm"}
-# First match wins, so `loss_scale` has no direction and `reward_loss` is a loss.
+# The first that matches decides, so `loss_scale` has no direction and `reward_loss` is a loss.
 _GOALS: tuple[tuple[str, Goal | None], ...] = (
     (
         r"std|stdev|stderr|sd|var|scale|scaler|weight|coef|coeff|lambda|count|num|neg|negative"
-        r"|threshold|gap|diff|delta|drop|patience|code|every|interval|freq|entropy_loss|lr|grad_norm|rejected",
+        r"|threshold|gap|diff|delta|drop|patience|code|every|interval|freq|entropy_loss|lr"
+        r"|grad_norm|rejected|distance|dist|until",
         None,
     ),
     (
-        r"\w*loss(?:es)?|err|error|errors|ppl|r?mse|mae|mape|nll|xent|cross_?entropy|wer|cer|eer"
-        r"|fid|bpb|bpc|bpd|ece|brier|regret|lpips|latency|fail|failures?|false|miss",
+        r"\w*loss(?:es)?|err|error|errors|ppl|r?ms[l]?e|mae|mape|nll|xent|cross_?entropy|wer|cer"
+        r"|eer|fid|kid|bpb|bpc|bpd|ece|brier|regret|lpips|latency|fail|failures?|false|miss",
         "min",
     ),
+    (r"throughput|per_sec(?:ond)?|tok_s|fps|mfu", "max"),
+    (
+        r"^(?:(?:total|wall|clock|step|iter|batch|data|forward|backward|pass|inference|update"
+        r"|cumulative|elapsed|gpu|cpu|compute|run)_)*"
+        r"(?:time|runtime|walltime|elapsed|duration|seconds|cost)"
+        r"(?:_(?:total|elapsed|per_step|per_iter|usd|ms|s|sec|secs|seconds|min|h))*$",
+        "min",
+    ),
+    # Surviving longer is better, and taking longer to succeed is worse.
+    (r"time|timing|seconds|duration|cost|steps|to|len|length", None),
     (
         r"acc|f1|auc|auroc|auprc|m?ap|m?ar|precision|prec|recall|\w*bleu|rouge\w*|rewards?|rew"
-        r"|returns?|m?iou|dice|dsc|psnr|ssim|success|win|winrate|throughput|per_sec(?:ond)?|tok_s"
-        r"|fps|mfu|r2|ndcg|mrr|em|exact_match|top_?\d+|mcc|pearsonr?|spearmanr?|kappa|pass|hits?",
+        r"|returns?|m?iou|dice|dsc|psnr|ssim|success|win|winrate|r2|ndcg|mrr|em|exact_match"
+        r"|top_?\d+|mcc|pearsonr?|spearmanr?|kappa|pass|hits?|^score$",
         "max",
     ),
-    (r"time|runtime|walltime|elapsed|duration|seconds|cost", "min"),
-    (r"(?<!anomaly_)(?<!toxicity_)score", "max"),
 )
 _CLOCK = re.compile(
     r"(?:(?:total|wall|wall_clock|cumulative|time)_)?(?:time|elapsed|time_elapsed|elapsed_time"
@@ -108,7 +118,9 @@ def resolve(wanted: str, names: Iterable[str]) -> list[str]:
     tiers = (
         [name for name in known if name == wanted],
         [name for name in known if snake_case(name) == spelled],
-        same_thing(wanted, known),
+        # A bare `loss` is the training loss by convention; a bare `acc` could be of any split.
+        same_thing(wanted, known) if names_split(wanted) or base == "loss" else [],
+        [name for name in allowed if identity(name).base == base],
         [name for name in allowed if _ends_in(name, base)],
     )
     return next(filter(None, tiers), [])
@@ -123,11 +135,10 @@ def _ends_in(name: str, base: str) -> bool:
 @lru_cache(maxsize=1 << 14)
 def goal_of(name: str) -> Goal | None:
     """Whether lower or higher is better, where the name tells."""
-    for part in (name.rpartition("/")[2], name):
-        base = identity(part).base
-        for pattern, goal in _GOALS:
-            if re.search(rf"(?<![^_])(?:{pattern})\d*(?![^_])", base):
-                return goal
+    base = identity(name).base
+    for pattern, goal in _GOALS:
+        if re.search(rf"(?<![^_])(?:{pattern})\d*(?![^_])", base):
+            return goal
     return "min" if "losses" in snake_case(name).split("_") else None
 
 

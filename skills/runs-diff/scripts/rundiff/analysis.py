@@ -48,8 +48,8 @@ def analyse(arms: Sequence[Arm], options: Options, earlier: Sequence[Notice]) ->
     if held_out := _held_out_loss(name, arms, both):
         rows += held_out.rows(both, [stat])
         notices += _disagreement(evidence, _evidence(held_out, stat, both, options), held_out.name)
-    for sample in both:
-        notices += samples.notices(sample)
+    for sample, found in zip(both, healths, strict=True):
+        notices += [*samples.notices(sample), *health.spread_notices(sample, found)]
     notices += [*health.length_notices(*healths), *measure.notices(both, stat)]
     gate = options.gate
     return replace(

@@ -132,8 +132,8 @@ def _events(run: Run, headline: Series | None) -> Iterator[Event]:
         found = [stability.non_finite(series)]
         if series is gradient:
             found += [stability.blow_up(series), *stability.spikes(series)]
-        elif names.is_loss(series.name) and not stability.is_reinforcement(run.names):
-            found.append(stability.divergence(series))
+        else:
+            found.append(stability.divergence_in(run, series.name))
         for it in filter(None, found):
             where = series.axis, plain_step(it.step)
             yield Event(
@@ -195,6 +195,25 @@ def same_lr(samples: Sequence[Sample]) -> bool | None:
         np.allclose(sparse.values[inside], between, _SAME_LR, 0)
         and (same_end or np.isclose(*ends, _SAME_LR, 0))
     )
+
+
+def spread_notices(sample: Sample, health: Health) -> Iterator[Notice]:
+    """Signs that the runs of one arm differ in more than their seeds."""
+    label = sample.arm.label
+    if health.length and health.length[0] < 0.9 * health.length[1]:
+        yield Notice(
+            "lengths_vary",
+            f"The runs of {label} end at {health.axis} {length_text(health)}, and each counts at "
+            "its own end. That is right for early stopping. If some crashed, leave them out.",
+        )
+    peaks = [float(np.nanmax(lr.values, initial=0)) for lr in map(lr_of, sample.runs) if lr]
+    if peaks and min(peaks) < 0.95 * max(peaks):
+        low, high = (markdown.number(peak) for peak in (min(peaks), max(peaks)))
+        yield Notice(
+            "lr_varies",
+            f"The runs of {label} peak at learning rates from {low} to {high}, so they may not be "
+            "seeds of one configuration. Narrow the arm, or use the sweep-stats skill.",
+        )
 
 
 def length_notices(a: Health, b: Health) -> Iterator[Notice]:

@@ -74,8 +74,9 @@ def on_shared_steps(curves: Curves) -> tuple[Curves, str] | None:
     if not rates or len(axes) > 1 or max(rates) < _SAME_RATE * min(rates):
         return None
     shared = reduce(np.intersect1d, (series.steps for series in curves.values()))
-    end = max(series.steps[-1] for series in curves.values())
-    if len(shared) > 1 and (end - shared[-1] < max(rates) or shared[-1] >= 0.9 * end):
+    ends = [series.steps[-1] for series in curves.values()]
+    end_together = max(ends) - min(ends) < min(max(rates), 0.1 * max(ends))
+    if len(shared) > 1 and shared[-1] == min(ends) and end_together:
         kept = {run: _at(series, shared) for run, series in curves.items()}
         return kept, "shared steps"
     return {run: _thinned(series, max(rates)) for run, series in curves.items()}, "same rate"

@@ -14,9 +14,9 @@ from common.training.seeds import Seed
 from rundiff.arms import Arm
 from rundiff.metric import Curves
 
-# A run stopped short when it ends before this share of its arm's usual length. Where lengths vary
-# anyway, as under early stopping, the second share of the median length applies.
-SHORT_OF_BUDGET, SHORT_OF_MEDIAN = 0.8, 0.5
+# A run stopped short when it ends before this share of a length that half the runs reach. Where
+# lengths vary more, as under early stopping, the second share applies.
+SHORT_OF_BUDGET, SHORT_OTHERWISE = 0.8, 0.5
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def sample(arm: Arm, metric: str, curves: Curves) -> Sample:
         reason = stability.lost(run, curves[run].name) if run in curves else f"has no {metric}"
         if reason:
             failed[run] = reason
-    failed |= _stopped_short({run: curves[run] for run in arm.runs if run not in failed})
+    failed |= _stopped_short([run for run in arm.runs if run not in failed], curves)
     sound = [run for run in arm.runs if run not in failed]
     copies = _copies(sound, curves)
     seed_of = dict(zip(arm.runs, seeds.seeds_of(arm.runs), strict=True))
@@ -76,11 +76,13 @@ def sample(arm: Arm, metric: str, curves: Curves) -> Sample:
     return Sample(arm, seed_of, groups, failed, copies)
 
 
-def _stopped_short(curves: Curves) -> dict[Run, str]:
+def _stopped_short(runs: Sequence[Run], curves: Curves) -> dict[Run, str]:
+    """`curves` covers both arms."""
     short = {}
-    for axis in {series.axis for series in curves.values()}:
-        ends = {run: float(s.steps[-1]) for run, s in curves.items() if s.axis == axis}
-        usual, share = _usual_length(list(ends.values()))
+    for axis in {curves[run].axis for run in runs}:
+        every = {run: float(s.steps[-1]) for run, s in curves.items() if s.axis == axis}
+        ends = {run: every[run] for run in runs if run in every}
+        usual, share = _usual_length(list(ends.values()), list(every.values()))
         for run, end in ends.items():
             if end < share * usual:
                 at, of = (markdown.number(length, 9) for length in (end, usual))
@@ -88,13 +90,17 @@ def _stopped_short(curves: Curves) -> dict[Run, str]:
     return short
 
 
-def _usual_length(ends: list[float]) -> tuple[float, float]:
-    """The longest length that a third of the runs, and at least two, were evidently given."""
-    for end in sorted(ends, reverse=True):
-        alike = sum(abs(other - end) <= 0.02 * abs(end) for other in ends)
-        if alike >= max(2, len(ends) / 3) and end >= statistics.median_low(ends):
-            return end, SHORT_OF_BUDGET
-    return statistics.median_high(ends), SHORT_OF_MEDIAN
+def _usual_length(ends: list[float], in_both_arms: list[float]) -> tuple[float, float]:
+    """The longest length that some other run also has, else the median; and its cut-off."""
+
+    def reaching(end: float, among: list[float]) -> int:
+        return sum(abs(other - end) <= 0.02 * abs(end) for other in among)
+
+    median = statistics.median_high(ends)
+    usual = max((end for end in ends if reaching(end, in_both_arms) > 1), default=median)
+    usual = max(usual, statistics.median_low(ends))
+    is_budget = any(reaching(usual, some) >= max(2, len(some) / 2) for some in (ends, in_both_arms))
+    return usual, SHORT_OF_BUDGET if is_budget else SHORT_OTHERWISE
 
 
 def fingerprint(run: Run, curves: Curves) -> tuple[bytes, ...]:

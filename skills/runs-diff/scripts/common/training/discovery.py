@@ -3,7 +3,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from common import files
@@ -22,6 +22,9 @@ _NEVER_RUNS = re.compile(
 _JOB_SUFFIX = re.compile(
     r"(?:[._-]rank[-_]?\d+)?(?:\.(?:log|txt|(?:std)?(?:out|err)|gz|rank\d+))+$"
 )
+_SPLITS = set(names.SPLITS)
+_SPLIT_PART = re.compile(rf"(?:^|[._-])(?:{'|'.join(names.SPLITS)})(?=[._-]|$)")
+_NUMBERED_RUN = re.compile(r"(?<![a-z])(?:run|rep|trial|fold)[-_]?\d{1,4}(?!\d)", re.I)
 # Folders where a run keeps its own metrics.
 _TRACKER = re.compile(r"wandb|mlruns|runs?|(?:\w+_)?logs?|tb|tensorboard\w*|csv|vis_data|files")
 # Words in the names of one run's several logs, as against the names of several runs.
@@ -41,16 +44,15 @@ class Source:
 
 @dataclass(frozen=True)
 class Located:
-    """A run's sources, best first, and the folders that may hold its settings, outermost first."""
+    """A run's sources, best first, and the folders that may hold its settings, outermost first.
+
+    `shared` folders hold other runs too, so a seed recorded there is not this run's.
+    """
 
     path: Path
     sources: tuple[Source, ...] = ()
     folders: tuple[Path, ...] = ()
-
-
-def find_runs(path: Path, notices: list[Notice]) -> list[Path]:
-    """The path itself when it is one run, else the runs below it."""
-    return [run.path for run in locate(path, notices)]
+    shared: tuple[Path, ...] = ()
 
 
 def locate(path: Path, notices: list[Notice]) -> list[Located]:
@@ -141,26 +143,48 @@ def _sources(found: dict[Format, list[Path]]) -> tuple[Source, ...]:
 def _decide(own: Located, below: list[Located]) -> list[Located]:
     """Whether a folder is one run, or holds runs as subfolders or as files."""
     measured = [run for run in below if run.sources]
-    apart = [run for run in measured if not _TRACKER.fullmatch(_top(own.path, run.path))]
-    fixed = [source for source in own.sources if source.format.fixed]
-    # Beside several runs, a results.csv is their summary.
-    if fixed and (len(apart) < 2 or fixed[0].format.name != "CSV"):
+    tops = [_top(own.path, run.path) for run in measured]
+    apart = [top for top in tops if not _TRACKER.fullmatch(top)]
+    seeded = sum(seeds.has_seed_part(_top(own.path, run.path)) for run in below)
+    fixed = [source.format.name for source in own.sources if source.format.fixed]
+    # Beside several runs, a table is their summary. So is any file beside several seeds.
+    if fixed and (len(apart) < 2 or (fixed[0] != "CSV" and seeded < 2)):
         return [own]
     as_files = _runs_as_files(own)
     if len(as_files) > max(len(measured), 1):
-        return as_files
-    if len(measured) > 1 or any(seeds.has_seed_part(_top(own.path, run.path)) for run in below):
-        return below
-    if measured:
-        inner = measured[0]
-        if len(below) > 1 and apart:
-            return below
-        merged = sorted(own.sources + inner.sources, key=lambda s: formats.FORMATS.index(s.format))
-        return [Located(own.path, tuple(merged), own.folders + inner.folders)]
-    if len(below) > 1 and not as_files:
-        return below
+        return _sharing(own, as_files)
+    if measured and not seeded and (len(below) == len(measured) or not apart):
+        if len(set(tops)) == len(tops) and (not apart or len(tops) == 1 or set(tops) <= _SPLITS):
+            return [_merged(own, measured)]
+        if not apart:
+            # Several loggers each hold every run, so the best one serves.
+            best = tops[min(range(len(tops)), key=lambda at: _rank(measured[at].sources[0]))]
+            below = [run for run in below if _top(own.path, run.path) == best]
+    if measured or seeded or (len(below) > 1 and not as_files):
+        return _sharing(own, below)
     is_run = as_files or configs.has_run_files(own.path) or any(map(_is_data, own.sources))
     return [own] if is_run else below
+
+
+def _merged(own: Located, inner: list[Located]) -> Located:
+    """One run that keeps its metrics in subfolders: one for each logger, or for each split."""
+    sources = [source for run in inner for source in run.sources]
+    if len(inner) > 1 and all(_top(own.path, run.path) in _SPLITS for run in inner):
+        by_format: dict[Format, list[Path]] = {}
+        for source in sources:
+            by_format.setdefault(source.format, []).extend(source.files)
+        sources = list(_sources(by_format))
+    folders = [folder for run in (own, *inner) for folder in run.folders]
+    return Located(own.path, tuple(sorted([*own.sources, *sources], key=_rank)), tuple(folders))
+
+
+def _rank(source: Source) -> int:
+    return formats.FORMATS.index(source.format)
+
+
+def _sharing(own: Located, runs: list[Located]) -> list[Located]:
+    """A config beside several runs is theirs, where they have none of their own."""
+    return [replace(run, shared=(*run.shared, own.path)) for run in runs]
 
 
 def _top(folder: Path, path: Path) -> str:
@@ -188,11 +212,11 @@ def _runs_as_files(own: Located) -> list[Located]:
         alike = {_template(path) for path in full}
         paths = [path for path in paths if path in full or _template(path) in alike]
     roles = all(map(_is_role, paths))
-    seeded = sum(seeds.has_seed_part(path.name) for path in paths) > 1
-    # A job's stdout and stderr, or its ranks' logs, are one run.
+    # A job's stdout and stderr, its ranks' logs, or its train and val tables, are one run.
     jobs: dict[str, list[Path]] = {}
     for path in sorted(paths, key=lambda path: path.suffix in (".err", ".stderr")):
-        jobs.setdefault(_JOB_SUFFIX.sub("", path.name), []).append(path)
+        jobs.setdefault(_SPLIT_PART.sub("", _JOB_SUFFIX.sub("", path.name)), []).append(path)
+    seeded = sum(bool(seeds.has_seed_part(job) or _NUMBERED_RUN.search(job)) for job in jobs) > 1
     if len(jobs) < 2 or roles or (configs.has_run_files(own.path) and not seeded):
         return [own]
     return [Located(job[0], (Source(source.format, tuple(job)),)) for job in jobs.values()]

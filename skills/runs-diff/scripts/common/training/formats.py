@@ -3,13 +3,13 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from common import files
 from common.problems import InputError, Notice
-from common.training import names
-from common.training.model import Keep, Reading, Series
+from common.training import joining, names
+from common.training.model import Keep, Reading
 from common.training.readers import csvfiles, jsonfiles, mlflow, tensorboard, textlog, wandb
 
 Reader = Callable[[Sequence[Path], Keep, list[Notice]], Reading]
@@ -37,46 +37,24 @@ def _entry(index: int) -> Format:
     return FORMATS[index]
 
 
-def _each(read: Callable[[Path, Keep, list[Notice]], Reading]) -> Reader:
-    """Read a run's files one by one. What `val.csv` or `eval.log` holds is of that split."""
+def _each(read: joining.FileReader) -> Reader:
+    """The reader of a run's files, from the reader of one."""
 
     def read_all(paths: Sequence[Path], keep: Keep, notices: list[Notice]) -> Reading:
         for path in paths:
             if path.suffix != ".wandb" and files.is_binary(files.head(path)):
                 raise _binary(path)
-        if len(paths) == 1:
-            return read(paths[0], keep, notices)
-        readings = [_in_split_of_file(read, path, keep, notices) for path in paths]
-        series: dict[str, Series] = {}
-        for found in (found for reading in readings for found in reading.series.values()):
-            # Ranks, or stdout beside a log file, repeat each other: the fullest copy stands.
-            if found.name not in series or len(found.values) > len(series[found.name].values):
-                series[found.name] = found
-        every_name = dict.fromkeys(name for reading in readings for name in reading.names)
-        return replace(readings[0], names=tuple(every_name), series=series)
+        return joining.read_files(read, paths, keep, notices)
 
     return read_all
 
 
-def _in_split_of_file(
-    read: Callable[[Path, Keep, list[Notice]], Reading],
-    path: Path,
-    keep: Keep,
-    notices: list[Notice],
-) -> Reading:
-    words = re.split(r"[\W_]+", path.name.lower())
-    split = next((word for word in words if word in names.SPLITS), "train")
-    found = read(path, lambda name: keep(names.in_split(name, split)), notices)
-    renamed = [replace(s, name=names.in_split(name, split)) for name, s in found.series.items()]
-    return replace(
-        found,
-        names=tuple(names.in_split(name, split) for name in found.names),
-        series={series.name: series for series in renamed},
-    )
-
-
 def _starts(test: Callable[[bytes], bool]) -> Callable[[Path], bool]:
     return lambda path: test(files.head(path))
+
+
+def _names_a_counter(start: bytes) -> bool:
+    return bool(re.search(rb"(?i)\b(?:epoch|step|iteration)\b", start[:4096]))
 
 
 def _names_a_result(start: bytes) -> bool:
@@ -98,7 +76,9 @@ FORMATS = (
         _JSON,
         confirm=_starts(lambda start: jsonfiles.is_lines(start) and start.count(b"\n{") > 0),
     ),
-    Format("CSV", r"(?:metrics|progress|results)\.[ct]sv", _TABLE),
+    Format("CSV", r"(?:metrics|progress)\.[ct]sv", _TABLE),
+    # Without a counter, this name is as often a summary of other runs.
+    Format("CSV", r"results\.[ct]sv", _TABLE, confirm=_starts(_names_a_counter)),
     Format("MLflow", r"meta\.yaml", _each(mlflow.read), confirm=mlflow.is_run),
     Format("W&B history", r".*\.wandb", _each(wandb.read_history)),
     Format("TensorBoard", r".*tfevents.*", tensorboard.read),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from common import cli, markdown, nested
 from common.problems import InputError, Notice, counted, listed
-from common.training import configs, discovery, formats
+from common.training import configs, discovery, formats, names
 from common.training.discovery import Located, Source
 from common.training.model import Keep, Reading, Run, keep_all
 
@@ -87,8 +87,13 @@ def read_located(located: Located, keep: Keep = keep_all, earlier: Sequence[Noti
     config = configs.read_config(located.folders, notices)
     if config is None and reading.config is not None:
         config = nested.flatten(reading.config, located.path)
+    if config is None and (shared := configs.read_config(located.shared[:1], notices)):
+        config = {key: item for key, item in shared.items() if key not in configs.seeds_in(shared)}
     noted = configs.as_seed(configs.read_note(located.folders, configs.SEED_FILE, notices))
     seeds = [noted, *configs.seeds_in(config or {}).values(), reading.seed]
+    commit = configs.read_note(
+        (*located.folders, *located.shared[:1]), configs.COMMIT_FILE, notices
+    )
     return Run(
         path=located.path,
         format=used.format.name if used else "",
@@ -97,7 +102,7 @@ def read_located(located: Located, keep: Keep = keep_all, earlier: Sequence[Noti
         series=reading.series,
         config=config,
         seed=next((seed for seed in seeds if seed is not None), None),
-        git_sha=configs.read_note(located.folders, configs.COMMIT_FILE, notices) or reading.git_sha,
+        git_sha=commit or reading.git_sha,
         seconds=reading.seconds,
         notices=tuple(notices),
     )
@@ -106,6 +111,7 @@ def read_located(located: Located, keep: Keep = keep_all, earlier: Sequence[Noti
 def read_source(source: Source, keep: Keep, notices: list[Notice]) -> Reading:
     """One source's metrics, with a notice for each file in which a step goes back."""
     reading = source.format.read(source.files, keep, notices)
+    notices += _mixed_splits(reading)
     most_restarted = sorted(reading.series.values(), key=lambda series: len(series.restarts))
     for path, series in {series.source: series for series in most_restarted}.items():
         if series.restarts:
@@ -124,3 +130,19 @@ def read_source(source: Source, keep: Keep, notices: list[Notice]) -> Reading:
                 )
             )
     return reading
+
+
+def _mixed_splits(reading: Reading) -> list[Notice]:
+    """Two values at every step are often a training and a validation value that nothing marks."""
+    for series in filter(lambda series: names.is_main_loss(series.name), reading.series.values()):
+        first, second = series.steps[:-1:2], series.steps[1::2]
+        if len(first) > 2 and (first == second).all() and (first[1:] > first[:-1]).all():
+            return [
+                Notice(
+                    "two_values_a_step",
+                    f"{series.source}: {series.name} has two values at every {series.axis}, and "
+                    "both were used. If one is a validation value, its figures mix the two: log "
+                    "that one as val_loss.",
+                )
+            ]
+    return []

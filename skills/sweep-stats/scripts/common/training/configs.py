@@ -23,17 +23,20 @@ _MAIN_SEEDS = ("seed", "random_seed", "manual_seed", "seed_everything", "rng_see
 _SEED = re.compile(r"(?:^|_)seed(?:_everything|_value)?$|^random_state$")
 # Matched against a whole key, with each dotted part in snake case.
 _LABEL_OR_OUTPUT = re.compile(
-    r"(?:(?:(?:train|training|trainer|args|general|meta|misc|init_args)\.)*"
+    r"(?:(?:train|training|trainer|args|general|meta|misc)\.)*(?:name|id|tags?|notes?|comment)"
     r"|(?:.*\.)?(?:wandb|logger|logging|log|run|exp|experiment|job|mlflow|tracking|output)"
-    r"(?:\.init_args)?[._])(?:name|id|dir|tags?|notes?|comment|group|version|title)"
+    r"(?:\.init_args)?[._](?:name|id|dir|tags?|notes?|comment|group|version|title)"
     r"|(?:.*[._])?(?:(?:run|exp|expt|experiment|job|trial)_?(?:name|id|tag)"
     r"|(?:out|output|outputs|save|log|logs|logging|work|run|exp|experiment|result|results|tb"
     r"|tensorboard|wandb|default_root|metrics)[._]?(?:dir|directory|path|folder|root|file))"
-    r"|out|output|hydra\..*|(?:.*\.)?(?:hub_model_id|timestamp|start_time|created_at|hostname|pid"
+    r"|hydra\..*|(?:.*\.)?(?:hub_model_id|timestamp|start_time|created_at|hostname|pid"
     r"|master_port|master_addr|dist_url)"
 )
 # Either an input or an output; an output when its value names the run itself.
-_EITHER_PATH = re.compile(r"(?:^|[._])(?:(?:checkpoints?|ckpt|model)[._]?(?:dir|folder)|dirpath)$")
+_EITHER_PATH = re.compile(
+    r"(?:^|[._])(?:(?:checkpoints?|ckpt|model)[._]?(?:dir|folder)|dirpath)$|^(?:out|output|dir)$"
+)
+_MODEL_KEYS = {"architectures", "transformers_version"}
 _WORDS = {"true": True, "false": False, "none": None, "null": None}
 
 
@@ -49,10 +52,19 @@ def read_config(folders: Sequence[Path], notices: list[Notice]) -> dict[str, Any
             if data is not None and not isinstance(data, dict):
                 raise InputError(f"{path}: holds no `key: value` settings. Check the file.")
             if flat := nested.flatten(_unwrapped(data or {}), path):
+                notices += [_model_only(path)] if _MODEL_KEYS & flat.keys() else []
                 return flat
         except InputError as error:
             notices.append(Notice("bad_config", f"{error} The run is read without it."))
     return None
+
+
+def _model_only(path: Path) -> Notice:
+    return Notice(
+        "model_config_only",
+        f"{path} describes the model alone, so differences in training settings cannot be seen. "
+        "Save the training arguments as args.json.",
+    )
 
 
 def _unwrapped(data: dict[str, Any]) -> dict[str, Any]:
@@ -122,7 +134,9 @@ def _is_incidental(key: str, value: Any, path: Path) -> bool:
     if is_seed or _LABEL_OR_OUTPUT.fullmatch(spelled):
         return True
     own_name = path.absolute().name
-    return bool(_EITHER_PATH.search(spelled)) and own_name in re.split(r"[/\\]", str(value))
+    parts = re.split(r"[/\\]", str(value))
+    is_output = own_name in parts or (spelled.startswith("out") and len(parts) > 1)
+    return is_output and bool(_EITHER_PATH.search(spelled))
 
 
 def normalised(value: Any) -> Any:

@@ -13,7 +13,7 @@ from common.training import names
 from common.training.model import Floats, Run, Series
 
 # A loss has diverged when it ends at this multiple of its start,
-DIVERGED_FACTOR = 3
+DIVERGED_FACTOR, HELD_OUT_FACTOR = 3, 10
 # or, for a training loss, when it fell by this share of its start and gave this share back.
 LEARNED_SHARE, LOST_SHARE = 0.5, 0.9
 # A spike is this multiple of the median of the SPIKE_WINDOW points around it, and, on a log
@@ -144,18 +144,31 @@ def is_reinforcement(metrics: Iterable[str]) -> bool:
     return any(map(_SIGNS_OF_RL.search, metrics))
 
 
+def divergence_in(run: Run, name: str) -> Finding | None:
+    """`divergence`, where the rest of the run does not explain the rise."""
+    series, loss = run.series[name], names.find_loss(run.series, "train")
+    if not names.is_loss(name) or is_reinforcement(run.names):
+        return None
+    found = divergence(series)
+    if found and loss and names.identity(name).split != "train":
+        # Beside a sound training loss, a held-out loss that rises less than this is overfitting.
+        _, values = _finite(series)
+        is_mild = values[-1] < HELD_OUT_FACTOR * values[0] and not divergence(run.series[loss])
+        return None if is_mild else found
+    return found
+
+
 def lost(run: Run, metric: str | None = None) -> str | None:
     """Why a run's result is no sample of its arm, if its loss or `metric` failed for good."""
-    loss = names.find_loss(run.series, "train")
-    watches_loss = not is_reinforcement(run.names)
-    for name in filter(None, dict.fromkeys((loss, metric))):
+    for name in filter(None, dict.fromkeys((names.find_loss(run.series, "train"), metric))):
         series = run.series[name]
         finite, _ = _finite(series)
         onset = finite[-1] + 1 if finite else 0
-        if onset < len(series.values):
+        # A closing row that only evaluates may have NaN for the training loss.
+        spared = bool(metric and name != metric and finite)
+        if onset + spared < len(series.values):
             return f"diverged: {name} is not finite from {place(series, onset)}"
-        finding = divergence(series) if watches_loss and names.is_loss(name) else None
-        if finding:
+        if finding := divergence_in(run, name):
             end = markdown.number(float(series.values[-1]))
             return f"diverged: {name} rises from {place(series, finding.index)}, ending at {end}"
     return None

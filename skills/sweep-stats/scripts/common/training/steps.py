@@ -3,7 +3,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -62,6 +62,10 @@ def to_series(
     points: Points, counters: Iterable[tuple[str, Floats]], *, per_rank_copies: bool = True
 ) -> Series:
     """`counters` gives (name, value at each point or NaN), best first."""
+    if (measured := _between_placeholders(points.values)) is not None:
+        lines, epochs = (a if a is None else a[measured] for a in (points.lines, points.epochs))
+        points = replace(points, values=points.values[measured], lines=lines, epochs=epochs)
+        counters = [(name, counts[measured]) for name, counts in counters]
     axis, steps = _axis(points.values, counters)
     if steps is not None and (steps[1:] > steps[:-1]).all():
         name, source, unit = points.name, points.source, points.unit
@@ -88,6 +92,18 @@ def to_series(
     return Series(
         points.name, steps, values, points.source, axis, lines, points.unit, restarts, epochs
     )
+
+
+def _between_placeholders(values: Floats) -> np.ndarray | None:
+    """Where the numbers are, if they come at even gaps and NaN only fills the rows between."""
+    missing = np.isnan(values)
+    if 3 * missing.sum() < len(values):
+        return None
+    measured = np.flatnonzero(~missing)
+    gaps = np.diff(measured)
+    if len(gaps) < 2 or (gaps[1:-1] != gaps.max()).any() or gaps.max() == 1:
+        return None
+    return measured if max(measured[0], len(values) - measured[-1]) <= gaps.max() else None
 
 
 def _axis(values: Floats, counters: Iterable[tuple[str, Floats]]) -> tuple[str, Floats | None]:

@@ -15,7 +15,7 @@ from common.training.columns import Column, Columns
 from common.training.model import SECONDS_PER, Keep, Reading
 from common.training.readers import logline
 
-_LONGEST_LINE = 20_000
+_LONGEST_LINE, _LONGEST_HEADING = 20_000, 60
 _DECORATION = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|[\0\x08\ufeff\u2580-\u259f]+")
 _BAR_END = re.compile(r"/(?:s|it|batch)(?:, [^\]\r\n]{0,2000})?\](?=[^\r\n])")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?")
@@ -71,6 +71,8 @@ def has_metrics(start: bytes) -> bool:
 # A log starts with settings, which look like metrics. Each later phase proves that all before it
 # was only that: first a known result such as a loss, then one with a step or an epoch.
 _PREAMBLE, _RESULTS, _TRAINING = range(3)
+# A running value's epoch or step, its batch, and the batches in all.
+_Progress = tuple[float | None, float, float]
 
 
 @dataclass
@@ -80,9 +82,14 @@ class _Log:
     phase: int = _PREAMBLE
     counted_lines: int = 0
     counts: dict[str, float] = field(default_factory=dict)
+    # Whether the counts come from a line such as `Step 60000: lr=0`, which may preview a schedule.
+    previewed: bool = False
     seeds: set[float] = field(default_factory=set)
-    # Where the last point of each name came from a bar, the epoch or step that it showed.
-    bars: dict[str, object] = field(default_factory=dict)
+    # The names whose last point is a running value.
+    running: dict[str, _Progress] = field(default_factory=dict)
+    # The split that a heading opened, and the names that have been logged under it.
+    section: str = "train"
+    in_section: set[str] = field(default_factory=set)
     stepped: set[str] = field(default_factory=set)
     last_text: dict[str, str] = field(default_factory=dict)
 
@@ -91,42 +98,84 @@ class _Log:
 
     def add(self, line: int, text: str) -> None:
         parts = logline.NUMBER.split(text)
-        if len(parts) == 1:
+        if len(parts) == 1 and len(text) > _LONGEST_HEADING:
             return
         shape, numbers = logline.shape_of(logline.HOLE.join(parts[::2])), parts[1::2]
         if shape.is_assignment and not _MEASURED.search(numbers[0]):
             return
         own = {counter.name: _number(numbers[counter.index]) for counter in shape.counters}
+        # In an evaluation loop, or in a bar under an epoch, `3/100` counts batches.
+        counts_batches = shape.opens or (shape.is_running and "epoch" in {**self.counts, **own})
+        if shape.fraction is not None and not counts_batches:
+            own.setdefault("step", _number(numbers[shape.fraction]))
+        if own and self.previewed and any(own[k] < self.counts.get(k, 0) for k in own):
+            self._begin(_PREAMBLE)
+        if shape.opens or not own.items() <= self.counts.items():
+            self.section, self.in_section = shape.opens or "train", set()
         # A new epoch makes the last step stale; a step alone stays within its epoch.
         self.counts = own if "epoch" in own else {**self.counts, **own}
         if shape.metrics:
-            self._add_metrics(line, shape, numbers)
+            self._add_metrics(line, shape, numbers, bool(own))
+        if own:
+            self.previewed = bool(shape.metrics) and self.phase < _TRAINING
 
-    def _add_metrics(self, line: int, shape: logline.Shape, numbers: list[str]) -> None:
-        self.counted_lines += bool(shape.counters)
+    def _add_metrics(
+        self, line: int, shape: logline.Shape, numbers: list[str], counted: bool
+    ) -> None:
+        self.counted_lines += counted
         if self.phase < _TRAINING:
             self._leave_preamble(shape, numbers)
         row = len(self.columns.lines)
         self.columns.lines.append(line)
-        place = shape.is_bar and self.counts.get("epoch", self.counts.get("step"))
         for name, count in self.counts.items():
             _append(self.columns.column(name), row, count)
-        for metric in shape.metrics:
-            name = self._name(metric.name, shape)
+        progress = self._progress(shape, numbers)
+        for name, metric in zip(self._in_section(shape), shape.metrics, strict=True):
+            name, replaces = self._beside_earlier(self._name(name, shape, counted), progress)
             column = self.columns.column(name) if name else None
             if column is None:
                 continue
             value = _in_unit_of(column, _number(numbers[metric.index]), metric.unit)
-            if shape.is_bar and place is not None and self.bars.get(name) == (place,):
+            if replaces:
                 column.rows.pop()
                 column.values.pop()
-            self.bars[name] = (place,) if shape.is_bar else None
             self.last_text[name] = numbers[metric.index]
             _append(column, row, value)
 
-    def _name(self, name: str, shape: logline.Shape) -> str:
+    def _progress(self, shape: logline.Shape, numbers: list[str]) -> _Progress | None:
+        if not shape.is_running:
+            return None
+        at = shape.fraction
+        batch, total = (0.0, 0.0) if at is None else map(_number, numbers[at : at + 2])
+        place = self.counts.get("epoch", self.counts.get("step"))
+        return None if place is None and at is None else (place, batch, total)
+
+    def _beside_earlier(self, name: str, progress: _Progress | None) -> tuple[str, bool]:
+        """The series for a value, and whether it replaces that series' last, running value."""
+        earlier = self.running.pop(name, None)
+        if progress is None:
+            return name, False
+        same_place = earlier is not None and earlier[0] == progress[0]
+        if earlier and same_place and earlier[1] == earlier[2] != progress[2] > 0:
+            # Another loop after a finished one, as when Keras evaluates after fitting.
+            self.running[name] = earlier
+            return self._beside_earlier(f"afterwards/{name}", progress)
+        self.running[name] = progress
+        return name, bool(earlier and same_place and earlier[1] <= progress[1])
+
+    def _in_section(self, shape: logline.Shape) -> list[str]:
+        """Names under a `Validation:` heading are of that split, until one of them comes again."""
+        found = [metric.name for metric in shape.metrics]
+        if self.section == "train" or shape.opens:
+            return found
+        if self.in_section.intersection(found) or any(map(names.names_split, found)):
+            self.section = "train"
+        self.in_section.update(found)
+        return [names.in_split(name, self.section) for name in found]
+
+    def _name(self, name: str, shape: logline.Shape, counted: bool) -> str:
         """A curve is its counted lines. `quantized val_loss: 2.1` after them is another series."""
-        if shape.counters:
+        if counted:
             self.stepped.add(name)
         elif name in self.stepped and not names.goal_of(name):
             return ""  # The settings of a later launch, such as `lr: 0.001`.
@@ -140,9 +189,12 @@ class _Log:
         if any(names.clock_unit(name) is None for name in results):
             phase = _TRAINING if self.counts else _RESULTS
             if phase > self.phase:
-                self.phase, self.columns = phase, Columns(self.path, self.keep)
-                self.bars.clear()
-                self.stepped.clear()
+                self._begin(phase)
+
+    def _begin(self, phase: int) -> None:
+        self.phase, self.columns = phase, Columns(self.path, self.keep)
+        self.running.clear()
+        self.stepped.clear()
 
     def without_cut_value(self, line: int, text: str, notices: list[Notice]) -> str:
         """A last line without a newline may stop inside a number, or before its counter."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from common.training import names, steps
+from common.training.readers import records
 
 # Digits inside a name (`acc1`, `top-5`, `R@10`) stay part of it.
 NUMBER = re.compile(
@@ -19,6 +20,7 @@ NUMBER = re.compile(
 )
 HOLE = "\0"
 
+_SPLITS = "|".join(names.SPLITS)
 _WORD = r"[^\W\d][\w./@+-]{0,80}(?:\([\w%/]{1,12}\))?"
 _PAIR = re.compile(
     rf"""(?<![\w.@+-])(?P<words>(?:{_WORD}\ ){{0,3}}?)(?P<key>{_WORD})["']?
@@ -30,7 +32,7 @@ _PAIR = re.compile(
     re.VERBOSE,
 )
 _FRACTION = re.compile(r"(?<![\0\w/:])(?P<hole>\0)/ {0,8}\0(?![/\w]| \0:\0)")
-_BAR = re.compile(r"\0%\||\[[=.>]{10,}\]|━|[\0?](?:it/s|s/it)")
+_BAR = re.compile(r"\0%\||\[[=.>]{10,}\]|━|[\0?](?:it/s|s/it)|\0/\0 - \0s")
 _CODE = re.compile(
     r"\s*(?:#(?!#| ?\0)|(?:def|class|import|from|for|if|elif|while|return|raise|assert|File) )"
     # A call with keyword arguments, or a format string.
@@ -40,8 +42,20 @@ _BOXED = re.compile(r"^│ *(\S+) *│ *(\0) *│")
 _NOT_A_NAME = re.compile(r"\.(?:py|cc|cpp|cu|h|hpp)$|^(?:v_num|wandb|cuda)$|\.$")
 _ASSIGNMENT = re.compile(r"\s*[\w.]+\s+=\s")
 _NOT_PROGRESS = re.compile(r"best|load|restor|sav|resum|checkpoint|stop", re.I)
+# `Restored from epoch 2 (loss=1.0)` recalls a point, and does not go back to it.
+_RECALLS = re.compile(
+    r"\b(?:best|since|(?:restor|load|resum|sav|revert)(?:e|ed|ing)?)\b"
+    r"(?=[a-z ]{0,40}(?:epoch|step))",
+    re.I,
+)
+_RUNNING_MEAN = re.compile(r" *\( *\0%?\)")
+_SPLIT_MARK = re.compile(
+    rf"""\b(?:{"|".join(records.SPLIT_KEYS)})["']? ?[:=] ?["']?({_SPLITS})\b"""
+    rf"""|\0 ?[(\[]({_SPLITS})[)\]]\s*$""",
+    re.I,
+)
 _ASIDE = re.compile(r"\b(?:final\w*|best)\b|^wandb(?=:)", re.I)
-_SPLIT_WORD = re.compile(rf"(?<![\w.])({'|'.join(names.SPLITS)})(?![\w./]|\s*[:=]\s*\0)", re.I)
+_SPLIT_WORD = re.compile(rf"(?<![\w.])({_SPLITS})(?![\w./]|\s*[:=]\s*\0(?!%\|))", re.I)
 _QUALIFIERS = {*names.SPLITS, "best", "final", "average", "avg", "mean", "total", "min", "max"}
 _NOISE = re.compile(
     r"info|debug|warn|warning|error|done|finished|completed?|ended|end|with|and|at|of|on|in|the|is"
@@ -60,16 +74,23 @@ class Field:
     unit: str = ""
 
 
+Fields = tuple[Field, ...]
+
+
 @dataclass(frozen=True)
 class Shape:
-    counters: tuple[Field, ...] = ()
-    metrics: tuple[Field, ...] = ()
-    # A progress bar, which redraws itself with a running value.
-    is_bar: bool = False
+    counters: Fields = ()
+    metrics: Fields = ()
+    # Which of the line's numbers is the 3 of a bare `3/100`.
+    fraction: int | None = None
+    # A progress bar or an evaluation loop, whose lines replace each other.
+    is_running: bool = False
     # `name = number` alone, as both source code and some summaries have it.
     is_assignment: bool = False
     # The word before the first metric, which tells a closing summary from the curve.
     label: str = ""
+    # The split that the lines after it are of, for a heading or an evaluation loop.
+    opens: str | None = None
 
 
 @lru_cache(maxsize=8192)
@@ -79,29 +100,42 @@ def shape_of(text: str) -> Shape:
         return Shape()
     text = _BOXED.sub(r"\1: \2", text)
     pairs = _pairs(text)
-    is_bar = bool(_BAR.search(text))
-    counters, metrics = _fields(text, pairs)
-    in_training = not any(names.identity(field.name).split != "train" for field in metrics)
-    fraction = _FRACTION.search(text, 0, _first_metric_at(pairs, text))
-    taken = {text.count(HOLE, 0, pair.start("hole")) for pair in pairs}
-    if fraction and metrics and "step" not in counters:
-        index = text.count(HOLE, 0, fraction.start("hole"))
-        # In an evaluation loop or a bar under an epoch, `3/100` counts batches, not training.
-        counts_batches = (is_bar and "epoch" in counters) or (
-            not in_training and bool(_SPLIT_WORD.search(text, 0, fraction.start()))
-        )
-        if index not in taken and not counts_batches:
-            counters["step"] = Field(index, "step")
+    opening = text[: _first_metric_at(pairs, text)]
+    said = [word.lower() for word in _SPLIT_WORD.findall(opening)]
+    split = said[-1] if said else None
+    fraction = _fraction(opening, pairs)
+    is_loop = fraction is not None and names.SPLITS[split or "train"] != "train"
+    counters, metrics = _fields(text, pairs, is_loop)
+    is_running = is_loop or bool(_BAR.search(text))
+    if not metrics:
+        is_heading = not counters and len(re.findall(r"[^\W\d]+", text)) <= 4
+        is_progress = counters and not _NOT_PROGRESS.search(text)
+        return Shape(counters if is_progress else (), opens=split if is_heading else None)
     # An indented `name: number` alone is a line of a printed config.
-    is_setting = len(metrics) == len(pairs) == 1 and text.startswith("  ") and not is_bar
-    if is_setting and text.rstrip().endswith(": \0") and not names.goal_of(metrics[0].name):
+    is_setting = len(pairs) == 1 and text.startswith("  ") and text.rstrip().endswith(": \0")
+    if is_setting and not names.goal_of(metrics[0].name):
         return Shape()
-    if not metrics and _NOT_PROGRESS.search(text):
-        return Shape()
-    is_assignment = len(pairs) == 1 and bool(_ASSIGNMENT.match(text))
-    words = re.findall(_WORD, text[: _first_metric_at(pairs, text)])
-    label = next((word.lower() for word in reversed(words) if not _NOISE.fullmatch(word)), "")
-    return Shape(tuple(counters.values()), tuple(metrics), is_bar, is_assignment, label)
+    words = reversed(re.findall(_WORD, opening))
+    return Shape(
+        counters,
+        metrics,
+        fraction,
+        is_running,
+        is_assignment=len(pairs) == 1 and bool(_ASSIGNMENT.match(text)),
+        label=next((word.lower() for word in words if not _NOISE.fullmatch(word)), ""),
+        opens=split if is_loop else None,
+    )
+
+
+def _fraction(opening: str, pairs: list[re.Match[str]]) -> int | None:
+    """A `3/100` before the metrics that is not an epoch's or a step's own."""
+    counted = {pair.start("hole") for pair in pairs if _counter(pair) and not _is_batch(pair)}
+    free = (found for found in _FRACTION.finditer(opening) if found.start() not in counted)
+    return next((opening.count(HOLE, 0, found.start()) for found in free), None)
+
+
+def _is_batch(pair: re.Match[str]) -> bool:
+    return pair["key"].lower().startswith("batch")
 
 
 def _pairs(text: str) -> list[re.Match[str]]:
@@ -110,6 +144,8 @@ def _pairs(text: str) -> list[re.Match[str]]:
         pair
         for pair in _PAIR.finditer(text)
         if not _NOT_A_NAME.search(pair["key"])
+        and not (pair["unit"] == "%" and text.startswith("|", pair.end()))
+        and not (pair["total"] and pair["key"].lower() in names.SPLITS)
         and not (pair["wrap"] == "[" and text.startswith((",", " \0"), pair.end()))
     ]
     spaced = any(not pair["link"].strip() and _is_known(pair["key"]) for pair in pairs)
@@ -135,25 +171,25 @@ def _first_metric_at(pairs: list[re.Match[str]], text: str) -> int:
     return next((pair.start("key") for pair in pairs if not _counter(pair)), len(text))
 
 
-def _fields(text: str, pairs: list[re.Match[str]]) -> tuple[dict[str, Field], list[Field]]:
+def _fields(text: str, pairs: list[re.Match[str]], is_loop: bool) -> tuple[Fields, Fields]:
     """The best counter of each kind, and the metrics under the split that the line has reached."""
     ranked: dict[str, tuple[int, Field]] = {}
     metrics: dict[str, Field] = {}
-    aside = _ASIDE.search(text, 0, _first_metric_at(pairs, text))
+    opening = text[: _first_metric_at(pairs, text)]
+    recalls = _RECALLS.search(opening)
+    aside = _ASIDE.search(opening) or recalls
+    marked = _SPLIT_MARK.search(text)
     for pair in pairs:
         index = text.count(HOLE, 0, pair.start("hole"))
-        said = _SPLIT_WORD.findall(text[: pair.start("key")])
+        said = (
+            [marked[marked.lastindex or 0]]
+            if marked
+            else _SPLIT_WORD.findall(text[: pair.start("key")])
+        )
         split = said[-1].lower() if said else "train"
         if counter := _counter(pair):
-            kind = "epoch" if steps.counter_kind(counter) == "epoch" else "step"
-            rank = steps.counter_rank(counter) or 0
-            if steps.counter_kind(counter) == "doubtful":
-                kind = "epoch" if counter.lower() == "epochs" else "step"
-                # `iterations: 20000` alone, or after other pairs, is a setting.
-                leads = pair["total"] or (pair is pairs[0] and len(pairs) > 1)
-                if names.SPLITS[split] != "train" or not leads:
-                    continue
-            if kind not in ranked or rank < ranked[kind][0]:
+            kind, rank = _kind_of(counter, pair, pairs, split), steps.counter_rank(counter) or 0
+            if kind and not recalls and (kind not in ranked or rank < ranked[kind][0]):
                 ranked[kind] = rank, Field(index, kind)
         elif not pair["total"]:
             name = _name(pair)
@@ -161,11 +197,26 @@ def _fields(text: str, pairs: list[re.Match[str]]) -> tuple[dict[str, Field], li
                 name = names.in_split(name, split)
             if aside and aside[0].lower() not in name:
                 name = f"{aside[0].lower()}/{name}"
+            # An evaluation loop prints the batch's value, then the running mean in brackets.
+            index += is_loop and bool(_RUNNING_MEAN.match(text, pair.end()))
             unit = _UNITS.get(pair["unit"], pair["unit"] or "")
             metrics.setdefault(name, Field(index, name, unit))
     if {"train_runtime", "train_loss"} <= metrics.keys():
         metrics["train_loss"] = Field(metrics["train_loss"].index, names.WHOLE_RUN_LOSS)
-    return {kind: field for kind, (_, field) in ranked.items()}, list(metrics.values())
+    return tuple(field for _, field in ranked.values()), tuple(metrics.values())
+
+
+def _kind_of(
+    counter: str, pair: re.Match[str], pairs: list[re.Match[str]], split: str
+) -> str | None:
+    """None for a setting such as `iterations: 20000`, and for an evaluation's batch."""
+    kind = steps.counter_kind(counter)
+    if kind != "doubtful":
+        return kind
+    leads = pair["total"] or (pair is pairs[0] and len(pairs) > 1)
+    if not leads or names.SPLITS[split] != "train":
+        return None
+    return "epoch" if counter.lower() == "epochs" else "step"
 
 
 def _name(pair: re.Match[str]) -> str:

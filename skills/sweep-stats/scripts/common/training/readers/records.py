@@ -12,7 +12,22 @@ from common.training.columns import Columns
 from common.training.model import Integers
 
 NAME_KEYS = ("name", "metric", "metric_name", "tag", "key")
-SPLIT_KEYS = ("split", "mode", "phase", "stage", "subset", "set", "context", "type", "event")
+SPLIT_KEYS = (
+    "split",
+    "mode",
+    "phase",
+    "stage",
+    "subset",
+    "set",
+    "context",
+    "type",
+    "event",
+    "dataset",
+    "kind",
+    "prefix",
+    "loader",
+    "loop",
+)
 # Ray repeats the whole config in every record.
 _SETTINGS_KEYS = {"config", "hparams", "args"}
 # A record with one of these is more than names and their values.
