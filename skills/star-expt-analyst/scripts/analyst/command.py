@@ -14,7 +14,8 @@ from analyst.ledger import compile as ledger
 from analyst.project import targets
 from analyst.project.targets import NotExecutedError
 from analyst.reports import analysis as analysis_report
-from analyst.reports import saving, verify
+from analyst.reports import saving
+from analyst.verification import verify
 from common import cli, files, gates, siblings
 from common.problems import InputError, Notice
 

@@ -32,7 +32,7 @@ def of(folder: Path, lang: str | None) -> Index:
     notices: list[Notice] = []
     if project is None:
         runs = [
-            Listed(targets.relative(run, folder)) for run in discovery.find_runs(folder, notices)
+            Listed(targets.relative(run.path, folder)) for run in discovery.locate(folder, notices)
         ]
         return Index(tuple(runs), tuple(notices), lang or "en")
     notices += [Notice("unreadable", str(error)) for error in project.broken.values()]

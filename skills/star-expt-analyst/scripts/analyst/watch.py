@@ -9,13 +9,13 @@ from pathlib import Path
 
 from analyst import SKILL, words
 from analyst.audit import routing
-from analyst.health import assess, liveness
+from analyst.health import assess, liveness, scan
 from analyst.health.assess import Examiner
 from analyst.health.findings import Finding
 from analyst.metrics.shelf import Shelf
 from analyst.project import star
 from analyst.project.targets import Target, relative
-from analyst.reports import analysis
+from analyst.reports import evidence
 from analyst.reports.templates import Pen
 from analyst.words import Text
 from common import markdown, siblings
@@ -119,7 +119,7 @@ def look(target: Target, lang: str | None) -> Watch:
     elif lined := [p for p in sources if p in curves and curves[p].lines is not None]:
         metrics = [m.series for m in shelf.read(lined[-1])]
         line = max(int(series.lines[-1]) for series in metrics if series.lines is not None)
-        text = assess.quoted(curves[lined[-1]].source, [line]).get(line, "")
+        text = scan.quoted(curves[lined[-1]].source, [line]).get(line, "")
         progress = Progress(show(curves[lined[-1]].source), line, target.mask(text))
     current = {path.with_suffix("") for path in (newest, moving or newest)}
     if any(
@@ -177,7 +177,7 @@ def render(result: Watch) -> str:
 def _rendered(result: Watch, pen: Pen, count: int) -> str:
     write, progress = result.last_write, result.progress
     state, ago = words.say(_STATES[result.state][0], pen.lang), assess.duration(write.seconds_ago)
-    signals = analysis.shown_findings(result.health)
+    signals = evidence.shown_findings(result.health)
     lines = [
         pen(
             f"**{state}.** Last write {ago} ago ({write.time}), to {code(write.file)}.",

@@ -18,8 +18,6 @@ from common import files
 from common.problems import listed
 from common.training import names
 
-_NAME_BEFORE = re.compile(r"([A-Za-z][\w/@.-]*)[`*]*\s*(?:[=:：]|is|of|为)?\s*[`*]*$")
-
 
 @dataclass(frozen=True)
 class StepCheck:
@@ -131,10 +129,9 @@ def _misquotes(
     """Named numbers in a done step's check that its files do not bear out."""
     metrics = [m for path in cited[:20] for m in shelf.metrics_of(path) if not m.partial]
     for number in quoted.numbers_in(step.check) if step.status == "done" else ():
-        named = _NAME_BEFORE.search(step.check[: number.start][-80:])
-        if named is None or not number.is_measurement:
+        name = quoted.name_before(step.check[: number.start])
+        if not name or not number.is_measurement:
             continue
-        name = named[1]
         same = [m for m in metrics if m.base == model.base_of(name)]
         same = [
             m

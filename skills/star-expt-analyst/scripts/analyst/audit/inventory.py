@@ -29,6 +29,7 @@ _ROUTINE = re.compile(
     r"|.*tfevents.*|tb|tensorboard|wandb|logs?|.*cache.*|latest.*|.*\.(?:lock|swp|pid|pyc)|.*~"
     r"|.*(?:config|args|hparams|criteria).*|seed\.txt|git_sha\.txt",
 )
+_OWN = re.compile(r"(?:EXPT_ANALYSIS|(?:plot_)?curves)_\d{4}-\d\d-\d\d\.\w+")
 _OUTPUT = re.compile(r"\.(?:jsonl?|[ct]sv|log|pt|pth|ckpt|safetensors|png|npz|npy)$")
 _HOMES = (star.RUNS, "tasks", "datas", "inits", "metds", "execs", "..")
 _TIMESTAMP = re.compile(rb"\d\d:\d\d:\d\d|\d{4}-\d\d-\d\d")
@@ -54,7 +55,7 @@ class Inventory:
 
 def take(target: Target, shelf: Shelf, needed: Sequence[str]) -> Inventory:
     """`needed` holds the criteria that could not be measured, as text."""
-    run_files = shelf.files_of(target.run)
+    run_files = [path for path in shelf.files_of(target.run) if not _OWN.fullmatch(path.name)]
     rows: list[Deliverable] = []
     seen: list[Observation] = []
     promised: list[Path] = []
@@ -67,10 +68,14 @@ def take(target: Target, shelf: Shelf, needed: Sequence[str]) -> Inventory:
         excused = _OPTIONAL.search(sentence) or (
             _ALTERNATIVE.search(sentence) and any(found.values())
         )
-        for path, matches in found.items():
+        for written, matches in found.items():
+            inside = places.in_this_run(written, target)
+            path = written if inside is None else f"{target.show(target.folder)}/{inside}"
             promised += matches
             if matches:
-                row, problem = _present(path, matches, sentence if len(found) == 1 else "")
+                row, problem = _present(
+                    path, matches, sentence.partition(written)[2] if len(found) == 1 else ""
+                )
                 seen += [_damaged(target.show(matches[0]), problem)] if problem else []
                 seen += _misplaced(matches[0], target)
             elif excused:
@@ -105,11 +110,11 @@ def _size(path: Path) -> int:
     return 0
 
 
-def _present(path: str, matches: Sequence[Path], sentence: str) -> tuple[Deliverable, Text | None]:
+def _present(path: str, matches: Sequence[Path], tail: str) -> tuple[Deliverable, Text | None]:
     is_single = len(matches) == 1 and files.is_file(matches[0])
     inside = (file for m in matches for file in ([m] if files.is_file(m) else files.walk(m)))
     held = list(islice(inside, places.MAX_MATCHES))
-    tail = sentence.partition(path)[2].removeprefix("`")
+    tail = tail.removeprefix("`")
     names = [span for span in documents.code_spans(tail) if re.fullmatch(r"[\w@]+", span)]
     fields = names if is_single and _FIELDS.search(tail) else []
     # In a folder, an empty marker file or an empty stderr is no fault.
@@ -122,7 +127,7 @@ def _present(path: str, matches: Sequence[Path], sentence: str) -> tuple[Deliver
         ),
         None if any(map(_size, held)) else integrity.EMPTY,
     )
-    stated = _COUNT.search(sentence)
+    stated = _COUNT.search(tail)
     if not problem and not is_single and stated and len(held) < int(stated[1]):
         problem = Text(f"fewer than the {stated[1]} planned", f"少于计划的 {stated[1]} 个")
     note = "" if is_single else Text(counted(len(held), "file"), f"{len(held):,} 个文件")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from analyst.criteria.binding import Bound
 from analyst.criteria.checks import Check
 from analyst.criteria.scoring import Row, Scorer
 from analyst.metrics import citations
@@ -102,12 +103,18 @@ def siblings(scorer: Scorer, scorecard: Sequence[Row]) -> list[Sibling]:
     for run in runs:
         # A sibling's troubles are for its own report.
         other = replace(scorer, target=replace(scorer.target, run=run), shelf=Shelf(), health=None)
-        theirs = _headlines([other.row(row.bound) for row in rows], other.target, scorer.target)
+        theirs = _headlines(
+            [other.row(_any_count(row.bound)) for row in rows], other.target, scorer.target
+        )
         found.append(
             Sibling(run.name, tuple(_compared(theirs.get(name), own[name]) for name in own))
         )
     this = Sibling(scorer.target.run.name, tuple(_compared(check, None) for check in own.values()))
     return [this, *found] if found and own else []
+
+
+def _any_count(bound: Bound) -> Bound:
+    return replace(bound, criterion=replace(bound.criterion, count=0))
 
 
 def _headlines(

@@ -46,13 +46,19 @@ def spellings(path: str) -> list[str]:
     return list(itertools.islice((one for option in options for one in spellings(option)), 64))
 
 
+def in_this_run(path: str, target: Target) -> str | None:
+    """A path's part below the run. A plan names its first run's folder, and means this one."""
+    plan = target.plan
+    names = {target.folder.name, *([plan.stem, *plan.runs] if plan else [])}
+    own = "|".join(map(re.escape, names))
+    inside = re.match(rf"(?:\./)?{star.RUNS}/(?:{own}|<[^/]*>|\{{run\}})(?:/|$)", path)
+    return path[inside.end() :] if inside else None
+
+
 def on_disk(path: str, target: Target) -> list[Path]:
-    """What a mentioned path stands for. A plan names its first run's folder, and means this one."""
-    run, plan = target.folder, target.plan
-    own = "|".join(map(re.escape, {run.name, *([plan.stem, *plan.runs] if plan else [])}))
-    inside = re.match(rf"(?:\./)?(?:{star.RUNS}/)(?:{own}|<[^/]*>|\{{run\}})(?:/|$)", path)
-    if inside:
-        path, bases = path[inside.end() :] or ".", [run]
+    run, plan, inside = target.folder, target.plan, in_this_run(path, target)
+    if inside is not None:
+        path, bases = inside or ".", [run]
     else:
         code = target.project.env.get("CODE_NAME", "*") if target.project else "*"
         path = path.replace("${CODE_NAME}", code)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from fractions import Fraction
 
 from analyst.criteria import quantities
@@ -11,7 +10,7 @@ from analyst.criteria.quantities import Quantity
 from analyst.criteria.sources import Label
 from analyst.metrics import citations, units
 from analyst.metrics.citations import Citation
-from analyst.metrics.selectors import COMPARATORS, UnmeasurableError
+from analyst.metrics.selectors import COMPARATORS, COUNTS, UnmeasurableError
 from analyst.words import Text
 from common import stats
 
@@ -23,7 +22,7 @@ NO_SCIPY = Text(
 
 @dataclass(frozen=True)
 class Check:
-    """Of several members, `value` is the one that decides, and `holding` counts those that hold.
+    """Of several members, `value` is the `deciding`-th best, or for 0 the worst.
 
     `n` and `spread` are the number of seeds and their standard deviation.
     """
@@ -38,6 +37,7 @@ class Check:
     source: str | None = None
     members: int = 1
     holding: int = 0
+    deciding: int = 0
     n: int | None = None
     spread: float | None = None
     within_noise: bool | None = None
@@ -114,6 +114,7 @@ def summarised(
         source=cited[0].source if cited else None,
         members=len(everyone),
         holding=sum(outcome.holds is True for outcome in everyone),
+        deciding=deciding,
         n=n,
         spread=spread,
         within_noise=_within_noise(chosen.margin, notes),
@@ -157,6 +158,7 @@ def is_too_coarse(check: Check) -> bool:
     """A log's rounding could hide a value on the other side of the threshold."""
     if len(check.citations) != 1 or check.citations[0].value != check.value:
         return False
-    printed = repr(check.value)
-    step = min(citations.half_step(printed), Decimal("0.005"))
-    return any(abs(Decimal(printed) - Decimal(bound)) < step for bound in check.bounds)
+    if check.citations[0].selector.how in COUNTS or check.value in (0, 1):
+        return False
+    value = check.citations[0].value
+    return any(abs(value - bound) < citations.rounding(value) for bound in check.bounds)

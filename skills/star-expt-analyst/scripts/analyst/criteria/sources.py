@@ -199,6 +199,5 @@ def _differ(a: Quantity, b: Quantity) -> bool:
         printed = repr(side.citations[0].value)
         scale = Decimal("0.01") if side.unit == units.PERCENT and a.unit != b.unit else Decimal(1)
         values.append(Decimal(printed) * scale)
-        # `0.8` is more likely 0.8000 than a rounded 0.83.
-        steps.append(min(citations.half_step(printed), Decimal("0.005")) * scale)
+        steps.append(citations.rounding(side.citations[0].value) * scale)
     return abs(values[0] - values[1]) > max(*steps, abs(values[0]) * Decimal("1e-6"))

@@ -8,7 +8,7 @@ from pathlib import Path
 from analyst import words
 from analyst.health import curves, liveness, scan
 from analyst.health.findings import CRASHES, KINDS, NUMERICAL, Finding
-from analyst.health.story import Failure, Quote, Story
+from analyst.health.story import Failure, Story
 from analyst.metrics.model import Metric
 from analyst.metrics.shelf import Shelf
 from analyst.observations import SEVERITIES, Observation, Severity
@@ -88,7 +88,7 @@ class Examiner:
             sources.setdefault((source, metric.seed), {})[name] = metric.series
         signs = [sign for series in sources.values() for sign in _one_a_kind(curves.signs(series))]
         quotes = {
-            path: quoted(path, {sign.line for sign in signs if sign.series.source == path})
+            path: scan.quoted(path, {sign.line for sign in signs if sign.series.source == path})
             for path in {sign.series.source for sign in signs if sign.line}
         }
         findings = []
@@ -208,27 +208,6 @@ def _with_first_cause(findings: list[Finding], earlier_launches: list[Finding]) 
         return finding
 
     return list(map(judged, findings))
-
-
-def lines_at(path: Path, wanted: Iterable[int | None]) -> dict[int, bytes]:
-    """Those of the wanted lines that the file has. Of an endless line, its last part."""
-    numbers = {number for number in wanted if number}
-    found = {}
-    for first, block in scan.numbered_blocks(path, []):
-        if first > max(numbers, default=0):
-            break
-        if inside := [n for n in numbers if first <= n <= first + block.count(b"\n")]:
-            lines = block.removesuffix(b"\n").split(b"\n")
-            found.update({n: lines[n - first] for n in inside if n - first < len(lines)})
-    return found
-
-
-def quoted(path: Path, wanted: Iterable[int | None]) -> dict[int, str]:
-    """Each line as a terminal would have left it: its last redraw."""
-    return {
-        number: Quote(number, raw.rstrip().rpartition(b"\r")[2]).text
-        for number, raw in lines_at(path, wanted).items()
-    }
 
 
 def duration(seconds: float) -> str:

@@ -58,7 +58,9 @@ def _non_finite(curves: Mapping[str, Series]) -> Iterator[Sign]:
     gradient = names.find_grad_norm(curves)
     for name, series in curves.items():
         finding = stability.non_finite(series)
-        if finding is None or finding.leading or not (names.is_loss(name) or name == gradient):
+        # The best loss so far starts out infinite.
+        is_watched = name == gradient or (names.is_loss(name) and "best" not in name.lower())
+        if finding is None or finding.leading or not is_watched:
             continue
         finite = np.flatnonzero(np.isfinite(series.values))
         onset = int(finite[-1]) + 1 if len(finite) else 0

@@ -6,29 +6,30 @@ other than progress is walked line by line.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from analyst.health import signals
-from analyst.health.story import PROGRESS_TAGS, Story
+from analyst.health.story import PROGRESS_TAGS, Quote, Story
 from common import files
-from common.problems import Notice
+from common.problems import InputError, Notice
 
 # A larger log gives its curves from its start, its end and evenly spaced samples.
 WHOLE_LOG_BYTES = 8 << 20
-END_BLOCKS = 3
-SAMPLE_BYTES = 16 << 10
+END_BLOCKS = 2
+SAMPLE_BYTES = 8 << 10
 MAX_SAMPLES = 64
 MAX_SHAPE_BYTES = 8 << 20
 
 Block = tuple[int, bytes]
+Tags = frozenset[str]
 
 _FOLD = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ\r", b"abcdefghijklmnopqrstuvwxyz\n")
 _VARYING = b"0123456789.-+ \t\0"
 _SCRIPT_START = re.compile(rb"\s*(?:#!.*\s+)?(?:import \w+|from [\w.]+ import |\"\"\")")
 _SCRIPT_END = re.compile(rb"\n[=-]{40,}\r?\n")
-_NOTHING: frozenset[str] = frozenset()
+_NOTHING: Tags = frozenset()
 
 
 def shapes_of(block: bytes) -> list[bytes]:
@@ -86,7 +87,7 @@ class Excerpt:
 
 class _Classifier:
     def __init__(self) -> None:
-        self.tags: dict[bytes, frozenset[str]] = {}
+        self.tags: dict[bytes, Tags] = {}
         self.size = 0
         self.opening: bytes | None = None
 
@@ -129,34 +130,66 @@ def scan(path: Path, notices: list[Notice]) -> tuple[Story, Excerpt]:
         present = set(shapes)
         classifier.learn(block, shapes, present)
         tags = classifier.tags
-        seen = _NOTHING.union(*map(tags.__getitem__, present))
-        if seen <= PROGRESS_TAGS and story.is_calm:
-            _skim(story, line, block, [tags[shape] for shape in shapes] if seen else [])
-        else:
-            _walk(story, line, block, [tags[shape] for shape in shapes])
+        sorts = {tags[shape] for shape in present} - {_NOTHING}
+        if not story.is_calm or not _NOTHING.union(*sorts) <= PROGRESS_TAGS:
+            _walk(story, line, block, map(tags.__getitem__, shapes))
+        elif sorts:
+            _skim(story, line, block, map(tags.__getitem__, reversed(shapes)), sorts)
     last_line, last = excerpt.blocks[-1] if excerpt.blocks else (0, b"")
     story.close(last_line + last.rstrip().count(b"\n"))
     return story, excerpt
 
 
-def _walk(story: Story, line: int, block: bytes, tagged: list[frozenset[str]]) -> None:
+def _walk(story: Story, line: int, block: bytes, tagged: Iterator[Tags]) -> None:
     for segment, tags in zip(segments_of(block), tagged, strict=True):
         if tags:
             story.read(line, segment, tags)
         line += not segment.endswith(b"\r")
 
 
-def _skim(story: Story, line: int, block: bytes, tagged: list[frozenset[str]]) -> None:
+def _skim(
+    story: Story, line: int, block: bytes, backwards: Iterator[Tags], sorts: set[Tags]
+) -> None:
     """With no failure waiting for its outcome, only the latest progress of each sort matters."""
-    backwards = tagged[::-1]
-    latest = sorted(len(tagged) - 1 - backwards.index(tags) for tags in set(tagged) if tags)
-    if not latest:
-        return
-    redrawn = b"\r" in block
-    count = len(tagged) - latest[0]
-    tail = segments_of(block)[-count:] if redrawn else block.rsplit(b"\n", count)[-count:]
+    latest = []
+    for distance, tags in enumerate(backwards, 1):
+        if tags in sorts:
+            sorts.remove(tags)
+            latest.append((distance, tags))
+            if not sorts:
+                break
+    count = latest[-1][0]
+    tail = segments_of(block) if b"\r" in block else block.rsplit(b"\n", count)
     end = line + block.count(b"\n")
-    for index in latest:
-        rest = tail[index - latest[0] :]
-        later = sum(not segment.endswith(b"\r") for segment in rest[:-1])
-        story.read(end - later, rest[0], tagged[index])
+    for distance, tags in reversed(latest):
+        later = sum(not segment.endswith(b"\r") for segment in tail[-distance:-1])
+        story.read(end - later, tail[-distance], tags)
+
+
+def lines_at(path: Path, wanted: Iterable[int | None]) -> dict[int, bytes]:
+    """Those of the wanted lines that the file has. Of an endless line, its last part."""
+    numbers = {number for number in wanted if number}
+    found = {}
+    for first, block in numbered_blocks(path, []):
+        if first > max(numbers, default=0):
+            break
+        if inside := [n for n in numbers if first <= n <= first + block.count(b"\n")]:
+            lines = block.removesuffix(b"\n").split(b"\n")
+            found.update({n: lines[n - first] for n in inside if n - first < len(lines)})
+    return found
+
+
+def quoted(path: Path, wanted: Iterable[int | None]) -> dict[int, str]:
+    """Each line as a terminal would have left it: its last redraw."""
+    return {
+        number: Quote(number, raw.rstrip().rpartition(b"\r")[2]).text
+        for number, raw in lines_at(path, wanted).items()
+    }
+
+
+def cleaned_lines(path: Path, wanted: Iterable[int]) -> dict[int, str]:
+    """Whole lines without colour codes; none of a file that cannot be read."""
+    try:
+        return {line: signals.clean(raw) for line, raw in lines_at(path, wanted).items()}
+    except InputError:
+        return {}

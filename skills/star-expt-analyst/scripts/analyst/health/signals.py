@@ -24,7 +24,7 @@ def _rule(name: str, anchors: str, pattern: str) -> Rule:
     return Rule(name, tuple(anchors.encode().split()), re.compile(pattern))
 
 
-_NON_FINITE = r"(?:tensor\(\[?)?[-+]?(?:nan|inf(?:inity)?)(?![\w/-]|\.\w)"
+_NON_FINITE = r"(?:tensor\(\[?)?[-+]?(?:nan|inf(?:inity)?)(?![\w/-]|\.[^\W0])"
 _IS = r"""["']?(?:\s{0,30}[:=]\s{0,30}|\s{1,30}(?:(?:is|was|became|becomes|value is) )?)["']?"""
 
 FAILURES = (
@@ -101,14 +101,15 @@ FAILURES = (
     ),
     _rule(
         "non_finite",
-        "nan inf nonfinite notfinite lossscale",
+        "nan inf nonfinite notfinite lossscale invalidloss",
         rf"(?<!best)(?<!best[ _])(?<!best[ _]val[ _])(?<!min[ _])(?<!max[ _])"
         rf"loss(?:[_/]\w{{1,30}})?"
         rf"{_IS}{_NON_FINITE}|\b(?:nan|inf|non.?finite|infinite) (?:or \w+ )?(?:values? )?"
         r"(?:(?:detected|found|encountered) )?(?:in (?:the )?)?(?:train(?:ing)? )?loss(?![_:=])"
         r"|loss (?:is|became|was) (?:not finite|non.?finite|infinite)|returned nan values"
         r"|(?<!no )\bnans? (?:was |were )?(?:detected|encountered)|tensor had (?:nan|inf) values"
-        r"|minimum loss scale reached|loss scale already at minimum|found nan in local",
+        r"|minimum loss scale reached|loss scale already at minimum|found nan in local"
+        r"|invalid loss, terminating",
     ),
     _rule(
         "divergence",
@@ -156,7 +157,8 @@ MARKS = (
     _rule(
         "exit",
         "exit returncode",
-        r"(?:exit(?:ed|s|ing)? with (?:exit |return |error |status )?(?:code|status)|non-zero exit "
+        r"(?:(?:exit(?:ed|s|ing)?|finished) with (?:exit |return |error )?(?:code|status)"
+        r"|non-zero exit "
         r"(?:status|code)|failed.{0,30}exit ?code|^\W*exit[ _]?(?:code|status))\s*[:=]?\s*-?\d+",
     ),
     _rule(

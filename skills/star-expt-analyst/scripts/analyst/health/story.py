@@ -70,7 +70,7 @@ class Story:
     resumed: bool = False
     _header: Quote | None = None
     _header_tags: frozenset[str] = frozenset()
-    _aside_line: int = -10
+    _aside_line: int = -MAX_TRACEBACK_LINES
 
     @property
     def is_calm(self) -> bool:
@@ -122,7 +122,11 @@ class Story:
             self._record(kind, Quote(line, raw, kind), handled, harmless)
         if inherited:
             self._end_traceback(Quote(line, raw, "exception"))
-        elif "exception" in tags and not self.failures and line - self._aside_line > 200:
+        elif (
+            "exception" in tags
+            and not self.failures
+            and line - self._aside_line > MAX_TRACEBACK_LINES
+        ):
             self._record("traceback", Quote(line, raw, "exception"), handled=True)
         if "bad_gradient" in tags:
             self._record("bad_gradient", Quote(line, raw, "bad_gradient"), handled=True)

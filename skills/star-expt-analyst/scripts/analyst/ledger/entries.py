@@ -12,7 +12,8 @@ from analyst.project.documents import Document
 from analyst.project.plans import Plan
 from analyst.project.star import Project
 from analyst.project.targets import relative
-from analyst.reports import record, saving, verify
+from analyst.reports import record, saving
+from analyst.verification import verify
 from analyst.words import Text
 from common.problems import InputError
 
@@ -92,7 +93,7 @@ def _entry(run: str, path: Path, project: Project) -> Entry:
     report = relative(path, project.root)
     try:
         document = documents.read(path)
-        checked = verify.verify(path, project)
+        checked = verify.verify(path, project.root)
     except InputError as error:
         return Entry(
             run, report, "unknown", (), str(error).replace(f"{project.root}/", ""), _ANALYSE_AGAIN
@@ -129,11 +130,15 @@ def _stated_reason(document: Document) -> str:
     return re.sub(r"\\(.)", r"\1", reason)
 
 
+def _in_english(splits: str) -> str:
+    return "/".join(map(words.term_in, splits.split("/")))
+
+
 def _figures(document: Document) -> tuple[Figure, ...]:
     figures = [
         Figure(
             row.get("metric", "指标"), row.get("value", "数值"), row.get("seeds", "种子"),
-            row.get("spread", "离散"), row.get("split"), row.get("source", "出处"),
+            row.get("spread", "离散"), _in_english(row.get("split")), row.get("source", "出处"),
         )
         for row in record.scorecard_rows(document)
         if quoted.numbers_in(row.get("value", "数值"))

@@ -41,6 +41,12 @@ def half_step(printed: str) -> Decimal:
     return Decimal(5).scaleb(int(Decimal(printed).as_tuple().exponent) - 1)
 
 
+def rounding(value: float) -> Decimal:
+    """`half_step` without the trailing zeros: 0.8 is more likely 0.8000 than a rounded 0.83."""
+    printed = repr(value)
+    return min(half_step(printed), Decimal("0.005") * max(abs(Decimal(printed)), Decimal(1)))
+
+
 def shown(value: float | None, *others: float) -> str:
     """Six digits, and all of them where fewer would put it on or past one of the others."""
     text = markdown.number(value, 6)

@@ -13,6 +13,9 @@ _NUMBER = re.compile(
     r"(?P<digits>(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,40})(?:\.\d{1,40})?(?:[eE][-+]?\d{1,3})?)"
     r"(?![\d_]|\.\d)(?P<percent>\s?%)?"
 )
+_NAME_BEFORE = re.compile(
+    r"([A-Za-z][\w/@.-]*?)[`*]*\s*(?:[=:：]|\b(?:is|was|of|reached)|为)?\s*[`*]*$"
+)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d|\d\d:\d\d(?::\d\d)?|(?:\b[vV]|§\s?)\d+(?:\.\d+)*")
 
 
@@ -52,6 +55,12 @@ def numbers_in(text: str) -> list[Quoted]:
         )
         for m in _NUMBER.finditer(undated)
     ]
+
+
+def name_before(text: str) -> str:
+    """The word that a number at the end of `text` is the value of, as in `val_acc = `."""
+    named = _NAME_BEFORE.search(text[-80:])
+    return named[1] if named else ""
 
 
 def values_in(line: str) -> list[float]:

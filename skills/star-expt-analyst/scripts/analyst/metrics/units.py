@@ -70,7 +70,8 @@ def unit_of(metric: Metric, everything: Iterable[Metric]) -> str:
     # Chance on 100 classes is 1%, and that is where a run with a NaN loss ends.
     losses = (o for o in others if o.file == metric.file and names.is_loss(o.name))
     collapsed = any(not np.isfinite(loss.series.values[-1]) for loss in losses)
-    return DOUBTFUL if collapsed and last and not metric.is_curve else FRACTION
+    has_curve = any(other.is_curve and other.base == metric.base for other in (metric, *others))
+    return DOUBTFUL if collapsed and last and not has_curve else FRACTION
 
 
 def _named_unit(metric: Metric) -> str:

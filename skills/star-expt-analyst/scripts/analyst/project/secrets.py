@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,12 +31,12 @@ class Mask:
         return nested.masked_text(text)
 
 
-def mask_for(envs: Iterable[Mapping[str, str]]) -> Mask:
+def mask_around(base: Path, run: Path) -> Mask:
     """CODE_NAME is left alone: it names a folder that paths in the report lead through."""
     values = {
         value
-        for env in envs
-        for key, value in env.items()
+        for folder in {base, run, Path.cwd(), *run.parents[:2]}
+        for key, value in read_env(folder).items()
         if key != "CODE_NAME" and len(value) >= MIN_SECRET_LENGTH
     }
     return Mask(tuple(sorted(values, key=lambda value: (-len(value), value))))

@@ -58,8 +58,7 @@ class Target:
 
     @cached_property
     def mask(self) -> secrets.Mask:
-        folders = {self.base, self.folder, Path.cwd(), *self.folder.parents[:2]}
-        return secrets.mask_for(map(secrets.read_env, folders))
+        return secrets.mask_around(self.base, self.folder)
 
     @property
     def language(self) -> str:

@@ -1,1 +1,1 @@
-"""Writing reports, and checking written ones against their sources."""
+"""An analysis as Markdown, and saved in its run."""

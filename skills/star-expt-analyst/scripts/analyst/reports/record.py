@@ -9,7 +9,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from analyst.metrics.citations import Citation
 from analyst.metrics.selectors import AT_ONE_POINT, COMPARATORS, WINDOWED, Selector
@@ -38,8 +38,15 @@ class Record:
     lines: frozenset[str]
 
 
-def marked_lines(document: Document) -> Iterator[tuple[int, int, str, str]]:
-    """Each line with text: its number, its section's number, its text and its mark."""
+class Line(NamedTuple):
+    number: int
+    section: int
+    text: str
+    mark: str
+
+
+def marked_lines(document: Document) -> Iterator[Line]:
+    """Each line that has text."""
     starts = {s.line: s.number or 0 for s in document.sections if s.level == 2}
     section = 0
     for number, text in document.lines:
@@ -48,7 +55,7 @@ def marked_lines(document: Document) -> Iterator[tuple[int, int, str, str]]:
         squeezed = "-" if documents.is_rule(text) else "".join(text.split())
         if squeezed:
             mark = zlib.crc32(f"{section}{squeezed}".encode(errors="replace"))
-            yield number, section, text, f"{mark:08x}"
+            yield Line(number, section, text, f"{mark:08x}")
 
 
 def scorecard_rows(document: Document) -> list[documents.Row]:

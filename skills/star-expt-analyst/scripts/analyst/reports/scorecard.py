@@ -51,7 +51,7 @@ def _rows(row: Row, pen: Pen) -> Iterator[list[str]]:
         yield [
             *(first if index == 0 else [CONTINUED, ""]),
             code(check.metric),
-            value if value and value != markdown.UNKNOWN else NOTHING,
+            value + _place(check, pen) if value and value != markdown.UNKNOWN else NOTHING,
             str(check.n or 1) if check.citations else NOTHING,
             NOTHING if check.spread is None else f"sd {markdown.number(check.spread, 3)}",
             pen.term(check.split) if check.citations else NOTHING,
@@ -59,6 +59,14 @@ def _rows(row: Row, pen: Pen) -> Iterator[list[str]]:
             status if index == 0 else "",
             _sources(check),
         ]
+
+
+def _place(check: Check, pen: Pen) -> str:
+    if check.members == 1:
+        return ""
+    ranked = f"rank {check.deciding}", f"第 {check.deciding} 名"
+    en, zh = {0: ("worst", "最差"), 1: ("best", "最好")}.get(check.deciding, ranked)
+    return pen(f" ({en} of {check.members})", f"（{check.members} 项中{zh}）")
 
 
 def _sources(check: Check) -> str:
@@ -77,10 +85,8 @@ def _notes(row: Row, pen: Pen) -> Iterator[str]:
         name = code(f"{check.metric} {check.threshold}".strip())
         if check.members > 1:
             yield pen(
-                f"{name} holds for {check.holding} of {check.members}; "
-                "the value shown is the one that decides.",
-                f"{name} 在 {check.members} 项中有 {check.holding} 项成立；"
-                "表中数值为起决定作用的一项。",
+                f"{name} holds for {check.holding} of {check.members}.",
+                f"{name} 在 {check.members} 项中有 {check.holding} 项成立。",
             )
         elif len(row.checks) > 1 and check.holds is False:
             yield pen(f"{name} does not hold.", f"{name} 不成立。")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from analyst.metrics import quoted
 from analyst.metrics.quoted import Quoted
@@ -26,7 +26,8 @@ _KEY_AFTER = re.compile(
 _SENTENCE_END = re.compile(r"[.!?;](?=\s+[^\s(\[`])|[。！？；](?![(（])")
 # Only a unit or a bracket stands between a number and its own citation.
 _ADJACENT = re.compile(
-    r"[*`]*\s?(?:[^\W\d]{1,8})?[\s*`|]*[(\[（]?\s*(?:(?:see|at|in|from|source:|见)\s*)?"
+    r"[*`]*\s?(?:m?s|min|h|pp|points?|[kMG]i?B|[x×]|steps|epochs|秒|个百分点)?"
+    r"[\s*`|]*[(\[（]?\s*(?:(?:see|at|in|from|source:|见)\s*)?"
 )
 
 
@@ -46,6 +47,7 @@ class Claim:
     references: tuple[Reference, ...]
     number: Quoted | None
     others: tuple[Quoted, ...] = ()
+    name: str = ""
 
 
 def _references(text: str) -> Iterator[tuple[Reference, int, int]]:
@@ -86,7 +88,7 @@ def _in_text(line: int, text: str) -> Iterator[Claim]:
         before, position = text[position:start], end
         if found and found[-1].references and re.fullmatch(r"[\s,;，、]*(?:and)?\s*", before):
             last = found.pop()
-            found.append(Claim(line, (*last.references, reference), last.number, last.others))
+            found.append(replace(last, references=(*last.references, reference)))
             continue
         *earlier, sentence = _SENTENCE_END.split(before)
         found.append(_uncited(line, " ".join(earlier)))
@@ -96,9 +98,9 @@ def _in_text(line: int, text: str) -> Iterator[Claim]:
         is_exact = reference.lines or reference.key
         if own and not own.is_measurement and (others or not is_exact):
             own = None  # In "0.83 at epoch 12", the citation is for the 0.83.
-        found.append(
-            Claim(line, (reference,), own, others) if own or is_exact else _uncited(line, sentence)
-        )
+        name = quoted.name_before(sentence[: own.start]) if own and not others else ""
+        claim = Claim(line, (reference,), own, others, name)
+        found.append(claim if own or is_exact else _uncited(line, sentence))
     yield from [*found, _uncited(line, text[position:])]
 
 

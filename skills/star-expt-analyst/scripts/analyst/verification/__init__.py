@@ -1,0 +1,1 @@
+"""Checking a written report against its sources."""

@@ -1,0 +1,117 @@
+"""Reopening every source that a report cites."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from analyst import words
+from analyst.metrics import quoted
+from analyst.metrics.shelf import Shelf
+from analyst.project import documents, secrets, star
+from analyst.reports import record
+from analyst.reports.record import Line, Record
+from analyst.reports.templates import SLOT, Pen
+from analyst.verification import cited, prose, recorded
+from analyst.verification.problems import Problem
+from analyst.words import Text
+from common import markdown
+from common.problems import InputError, Notice, counted, listed
+
+
+@dataclass(frozen=True)
+class Verification:
+    report: Path
+    ok: bool
+    checked: int
+    problems: tuple[Problem, ...]
+    warnings: tuple[Notice, ...]
+    language: str = field(repr=False)
+
+
+def verify(path: Path, root: Path | None = None) -> Verification:
+    """A report without a record is all prose, as those that agents write unaided are."""
+    document, report, shelf = documents.read(path), star.absolute(path), Shelf()
+    kept = record.load(document)
+    root = root or star.find_root(report) or star.find_root(Path.cwd())
+    base = root if root and (kept is None or kept.in_project) else report.parent
+    lines = list(record.marked_lines(document))
+    own = [line for line in lines if kept and line.mark in kept.lines]
+    scorecard = {row.line for row in record.scorecard_rows(document)}
+    is_prose = {line.number for line in lines} - {line.number for line in own}
+    problems: list[Problem] = []
+    checked, known = 0, None
+    if kept:
+        mask = secrets.mask_around(base, report.parent)
+        problems += [*recorded.edits(document, kept), *recorded.changes(kept, base, shelf, mask)]
+        checked = sum(map(len, (kept.numbers, kept.sibling_numbers, kept.quotes, kept.files)))
+        known = [float(number.digits) for line in own for number in quoted.numbers_in(line.text)]
+        known += [citation.value for citation in kept.numbers]
+        is_prose -= scorecard
+    bases = [base, report.parent, *([] if kept else [Path.cwd(), *report.parents])]
+    checker = cited.Checker(path.name, bases, shelf, known)
+    claims = list(prose.claims(document.lines, is_prose))
+    checked += sum(bool(claim.references) for claim in claims)
+    if not (kept or checked or scorecard):
+        raise InputError(
+            f"{path}: cites no number, so there is nothing to verify. Give an EXPT_ANALYSIS "
+            "report, or Markdown that cites like 0.83 (`results.json#val_acc`)."
+        )
+    problems += [problem for claim in claims for problem in checker.problems(claim)]
+    problems += _empty_slots(path.name, [line for line in lines if line.number in is_prose], kept)
+    uncited = [
+        f"{n.text} at line {c.line}" for c in claims if not c.references for n in checker.strays(c)
+    ]
+    lost = len(kept.lines - {line.mark for line in own}) if kept else 0
+    language = document.field("language") or words.language_of(document.source)
+    unique = tuple(dict.fromkeys(problems))
+    return Verification(
+        path, not unique, checked, unique, tuple(_warnings(uncited, lost)), language
+    )
+
+
+def _empty_slots(name: str, prose_lines: Sequence[Line], kept: Record | None) -> Iterator[Problem]:
+    written = {line.section for line in prose_lines if not line.text.startswith("#")}
+    left = {line.section: line.number for line in prose_lines if SLOT in line.text[:20]}
+    for section in sorted({*left, *(set(kept.slots if kept else ()) - written)}):
+        where = f"{name}:{left[section]}" if section in left else name
+        message = Text(
+            f"{where}: the slot in section {section} is empty. Write it.",
+            f"{where}：第 {section} 节的待写内容为空，请补上。",
+        )
+        yield Problem("empty_slot", where, None, None, message)
+
+
+def _warnings(uncited: Sequence[str], lost: int) -> Iterator[Notice]:
+    if uncited:
+        yield Notice(
+            "uncited",
+            f"{counted(len(uncited), 'number')} in the prose could not be checked, for want of a "
+            f"citation: {listed(uncited)}. Follow each with its source.",
+        )
+    if lost:
+        yield Notice(
+            "edited",
+            f"Of the lines that the script wrote, {lost} changed or went missing, so a finding may "
+            "be lost. Edit only the slots; --write restores the rest.",
+        )
+
+
+def render(result: Verification, lang: str | None, *, everything: bool) -> str:
+    pen = Pen(lang or result.language, None if everything else 30)
+    name, count = markdown.code(result.report), len(result.problems)
+    passed = pen(
+        f"**Verified.** {name}: {counted(result.checked, 'citation')} read again at the source, "
+        "and no slot is empty.",
+        f"**核验通过。** {name}：{result.checked} 处引用均已回到出处核对，没有空缺。",
+    )
+    failed = pen(
+        f"**Not verified.** {name} has {counted(count, 'problem')}.",
+        f"**核验未通过。** {name} 有 {count} 处问题。",
+    )
+    problems = pen.bullets(
+        markdown.one_line(words.say(p.message, pen.lang), 600).replace("<", "&lt;")
+        for p in result.problems
+    )
+    return markdown.document(
+        [failed if count else passed, problems, markdown.warnings(result.warnings)]
+    )

@@ -1,0 +1,199 @@
+"""Saving a report, and reading its numbers again."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support import HOSTILE_TEXT, damaged, run_skill, without_packages
+from support.analyst_files import (
+    SKILL,
+    call,
+    edit,
+    finish,
+    progress,
+    report_in,
+    result,
+    tree,
+    write,
+)
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.setattr("analyst.reports.curves.save", lambda _: ((), ()))
+    contents = {"results.json": {"val_acc": 0.8312, "test": {"f1": 0.5}}, "train.log": progress()}
+    write(tmp_path / "run", contents | {"job.err": "step 1 loss 1\nKilled\n"})
+    call(tmp_path / "run", "--expect", "val_acc >= 0.82", "--write")
+    return tmp_path / "run"
+
+
+def problems(report):
+    return [(p["kind"], p["reported"], p["found"]) for p in result("verify", report)["problems"]]
+
+
+def test_a_report_fails_until_every_slot_is_written(run):
+    report = report_in(run)
+    assert problems(report) == [("empty_slot", None, None)] * 3
+    assert call("verify", report).code == 1
+    original = report.read_text(encoding="utf-8")
+    assert len(problems(finish(report, ""))) == 3
+    report.write_text(original, encoding="utf-8")
+    assert call("verify", finish(report)).code == 0
+
+
+def test_a_changed_number_names_the_citation_and_both_values(run):
+    edit(run / "results.json", "0.8312", "0.83120001")
+    done = call("verify", finish(report_in(run)))
+    assert done.code == 1
+    assert "results.json#val_acc: the report has 0.8312, but the source has 0.83120001." in done.out
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "problem"),
+    [
+        ("results.json", '"val_acc"', '"other"', ("gone", "0.8312", None)),
+        ("train.log", "val_acc=0.8600", "val_acc=0.9", ("changed", "0.86", "0.9")),
+        ("job.err", "Killed", "fine", ("changed", "'Killed'", "'fine'")),
+        ("REPORT", "| 0.8312 | val | `>=", "| 0.9 | val | `>=", ("edited", "0.9", "0.8312")),
+        ("REPORT", "| 0.5 | test |", "| 0.7 | test |", ("misquoted", "0.7", "0.5")),
+        ("REPORT", "verdict: inconclusive", "verdict: met", ("edited", "met", "inconclusive")),
+        ("REPORT", "**Verdict: inconclusive", "**Verdict: met", ("edited", "met", "inconclusive")),
+    ],
+)
+def test_changes_on_either_side(run, name, old, new, problem):
+    report = finish(report_in(run))
+    edit(report if name == "REPORT" else run / name, old, new)
+    assert problems(report) == [problem]
+
+
+def test_a_moved_run_still_verifies(run, tmp_path):
+    finish(report_in(run))
+    assert call("verify", shutil.move(run, tmp_path / "elsewhere")).code == 0
+
+
+@pytest.mark.parametrize(
+    ("prose", "wrong"),
+    [
+        ("It reached 0.83 (`results.json#val_acc`).", None),
+        (
+            "It reached **83.1%** (results.json#val_acc), and F1 0.5 (`results.json` → `test.f1`).",
+            None,
+        ),
+        ("准确率为 0.831（`results.json#val_acc`），损失为 0.2（`train.log:10`）。", None),
+        ("It was 0.86 at epoch 10 (`train.log:10`).", None),
+        ("0.8312 clears 0.82 easily (`results.json#val_acc`).", None),
+        ("In step 7 of v1.2 the job died (`job.err:2`). See `results.json`.", None),
+        ("It reached 0.84 (`results.json#val_acc`).", "0.84"),
+        ("It reached\n0.93\n(`results.json:2`).", "0.93"),
+        ("It reached 0.82 (`results.json#val_acc`).", "0.82"),
+        ("准确率为0.93（`results.json#val_acc`）。", "0.93"),
+        ("It was 0.96 at epoch 10 (`train.log:10`).", "0.96"),
+        ("So val_acc is 0.2 (`train.log:10`).", "0.2"),
+        ("It rose from 0.61 to 0.86 (`train.log:10`).", "0.61"),
+        ("It reached 0.83 (`results.json#val_auc`).", "0.83"),
+        ("It reached 0.83 (`train.log:99`).", "0.83"),
+        ("| F1 | 0.6 | `results.json#test.f1` |", "0.6"),
+    ],
+)
+def test_a_cited_number_in_the_prose_has_to_be_at_its_source(run, prose, wrong):
+    assert {reported for _, reported, _ in problems(finish(report_in(run), prose))} == {wrong} - {
+        None
+    }
+
+
+def test_an_uncited_number_is_pointed_out(run):
+    found = result("verify", finish(report_in(run), "It beats 0.8312 by 0.0777."))
+    assert found["ok"]
+    assert "0.0777" in found["warnings"][0]["message"]
+    assert "0.8312" not in found["warnings"][0]["message"]
+
+
+def test_a_mean_over_seeds_can_be_cited(project):
+    call("wide", "--criteria", "../criteria/wide.yaml", "--write")
+    prose = "Mean 0.19629 (`wkdrs/00_wide_v2/seed_*/results.json#val_loss`)."
+    assert problems(finish(report_in(project / "wkdrs/00_wide_v2"), prose)) == []
+
+
+def test_writing_again_keeps_the_prose_only_for_the_same_results(run):
+    report = finish(report_in(run), "One paragraph.\n\n- and a list")
+    before = report.read_bytes()
+    call(run, "--criteria", report, "--write")
+    assert report.read_bytes() == before
+    assert "replaced" in call(run, "--expect", "val_acc >= 0.9", "--write").out
+    assert "One paragraph" not in report.read_text(encoding="utf-8")
+
+
+def test_a_report_without_its_record_is_refused(run):
+    report = finish(report_in(run))
+    report.write_text(
+        report.read_text(encoding="utf-8").partition("<!-- star")[0], encoding="utf-8"
+    )
+    assert "damaged or gone" in call("verify", report).error
+
+
+def test_hostile_names_stay_text_and_still_verify(tmp_path):
+    name = f"{HOSTILE_TEXT} --> {{{{run}}}}"
+    run = write(tmp_path / "a b 值", {"r.json": {name: 0.5}, "a.log": f"Killed  {name}\n"})
+    call(run, "--expect", f'"{name}" > 0.1', "--write")
+    found = result("verify", finish(report_in(run)))
+    assert (found["problems"], found["warnings"], found["checked"]) == ([], [], 2)
+
+
+def test_only_the_report_and_its_figures_are_written(project):
+    secret = "s3cr3t-value-of-mine"
+    write(project, {".env": f"CODE_NAME=src\nexport MY_KEY='{secret}'\n"})
+    with (project / "wkdrs/01_narrow/train.log").open("a") as log:
+        log.write(f"ValueError: bad login {secret}\n")
+    before = tree(project)
+    outputs = [call(*a).out for a in (["narrow"], ["narrow", "--json"], ["watch", "narrow"], [])]
+    assert tree(project) == before
+    outputs.append(call("narrow", "--criteria", "../criteria/narrow.yaml", "--write").out)
+    after = tree(project)
+    day = report_in(project / "wkdrs/01_narrow").stem[-10:]
+    names = [
+        f"EXPT_ANALYSIS_{day}.md",
+        f"analysis/curves_{day}.png",
+        f"analysis/plot_curves_{day}.py",
+    ]
+    assert {path for path in after if after[path] != before.get(path)} == {
+        f"wkdrs/01_narrow/{n}" for n in names
+    }
+    outputs.append(after[f"wkdrs/01_narrow/{names[0]}"].decode())
+    assert "bad login ********" in outputs[0]
+    assert not any(secret in out for out in outputs)
+    assert call("verify", finish(report_in(project / "wkdrs/01_narrow"))).code == 0
+
+
+def test_without_matplotlib_or_scipy_it_goes_on_and_the_script_draws_later(project, tmp_path):
+    env = without_packages(tmp_path / "hidden", "matplotlib", "scipy") | {
+        "LANG": "C",
+        "LC_ALL": "C",
+    }
+    criteria = (project.parent / "criteria/wide.yaml").read_text(encoding="utf-8")
+    done = run_skill(SKILL, "wide", "--criteria", "-", "--write", "--gate", env=env, stdin=criteria)
+    assert done.returncode == 0
+    report = report_in(project / "wkdrs/00_wide_v2")
+    text = report.read_text(encoding="utf-8")
+    assert "matplotlib is not installed" in text
+    assert "scipy is not installed" in text
+    (script,) = (report.parent / "analysis").iterdir()
+    subprocess.run([sys.executable, "-I", script], check=True)
+    assert script.with_name(f"curves_{report.stem[-10:]}.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    run = write(tmp_path_factory.mktemp("run"), {"results.json": {"val_acc": 0.83}})
+    call(run, "--expect", "val_acc > 0.8", "--write")
+    return finish(report_in(run), "It has 0.83 (`results.json#val_acc`).")
+
+
+@given(data=st.data())
+def test_a_damaged_report_never_crashes_verify(saved, data):
+    copy = write(saved.parent, {"copy.md": data.draw(damaged(saved.read_bytes()))}) / "copy.md"
+    done = call("verify", copy, "--lang", "en")
+    assert "erified" in done.out or "copy.md" in done.error
