@@ -117,6 +117,33 @@ def test_one_replicate_has_no_spread_and_unequal_totals_give_shares(tmp_path):
     assert "| 8.0 ± 2.8; 75.0% ± 35.4% | 5 of 5 (n=1) |" in rust
 
 
+def test_a_number_of_tests_without_an_outcome_is_shown_but_enters_no_mean(tmp_path):
+    add_run(tmp_path, GO)
+    add_run(tmp_path, GO, "rep2", tests="7 passed / 0 failed / 0 skipped")
+    add_run(tmp_path, GO, "rep3", tests="31 tests, 0 skipped")
+    report = report_of(tmp_path)
+    assert "`runs/language=go/rep3` (has 31 tests)" in report
+    assert "| 6.0 ± 1.4 (n=2); 100% |" in report
+
+
+def test_a_database_that_records_more_factors_is_matched_where_that_is_unambiguous(tmp_path):
+    for factors, tasks in ((GO, "a"), (RUST, "ab")):
+        add_run(tmp_path, factors)
+        for task in tasks:
+            add_row(tmp_path, factors | {"task": task}, _tokens=7)
+    assert [run["tokens"] for run in result_of(tmp_path)["runs"]] == [7, None]
+
+
+@pytest.mark.parametrize(
+    ("label", "differs"), [("Direct dependencies", True), ("Dev dependencies", False)]
+)
+def test_the_evaluations_dependencies_stand_in_for_a_shape_line(tmp_path, label, differs):
+    add_run(tmp_path, GO, shape="Gin API")
+    text = f"{build.evaluation()}\n| {label} | 1 (`github.com/go-chi/chi`) |\n"
+    build.write(add_run(tmp_path, GO, "rep2") / "evaluation.md", text)
+    assert bool(result_of(tmp_path)["divergence"]) == differs
+
+
 def test_stale_needs_sources_that_are_clearly_newer(tmp_path):
     later = {"app.py": 86400, "main.go": 5, "node_modules/a.js": 86400, "scores.json": 86400}
     for number, (name, seconds) in enumerate(later.items(), 1):
@@ -289,3 +316,7 @@ def test_shared_issues(tmp_path):
         ("lint_warning", "", 2, 4, {"medium": 1, "info": 1}),
         ("R12", "Need 12", 2, 4, {"high": 1, "unknown": 1}),
     ]
+    assert [
+        [(example["path"][-4:], example["severity"]) for example in issue["examples"]]
+        for issue in result_of(tmp_path)["shared_issues"]
+    ] == [[("rep1", "medium"), ("rep2", "info")], [("rep2", "high")]]

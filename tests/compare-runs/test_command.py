@@ -46,7 +46,9 @@ def test_the_sections_come_in_order_and_name_no_winner(report):
         *("Qualitative divergence", "Shared issues", "Links"),
     ]
     assert re.search(r"\d{4}-\d\d-\d\d \d\d:\d\d UTC from 8 runs in 4 cells", text)
-    assert "| b vs a | same in 2 of 2 | +250 (+165%), higher in 2 of 2 |" in text
+    assert "| b vs a | +250 (+165%), higher in 2 of 2 |\n" in text
+    assert "No matched cells differ in requirement pass, cost, duration and build failures" in text
+    assert "Notes" not in text
     assert "directional only" in text
     assert not re.search(r"(?i)winner|\bbest\b|\bworst cell|significant\b", text)
 
@@ -166,6 +168,12 @@ def test_nothing_evaluated(tmp_path):
     assert not (tmp_path / "reports").exists()
 
 
+def test_an_experiment_that_has_not_started(tmp_path):
+    assert call(tmp_path) == (0, NOTHING)
+    build.write(tmp_path / "workspace.yaml", "factors: {}")
+    assert call(tmp_path) == (0, NOTHING)
+
+
 def test_only_failed_runs_and_those_left_out(tmp_path):
     for level in "bc":
         add_run(tmp_path, {"a": level}, "rep1-failed")
@@ -195,7 +203,7 @@ def test_group_by_still_matches_on_every_other_factor(root):
 def test_a_runs_words_stay_text_and_its_secrets_stay_out(tmp_path):
     level = HOSTILE_TEXT.replace("</b>", "")
     for name, shape in (("rep1", "Flask"), ("rep2", "Django, api_key=hunter2, runs/x=1/rep7")):
-        kind = [build.finding(HOSTILE_TEXT)]
+        kind = [build.finding(HOSTILE_TEXT) | {"title": f"{shape} {HOSTILE_TEXT}"}]
         add_run(tmp_path, {"a|b": level}, name, shape=f"{shape} {HOSTILE_TEXT}", findings=kind)
     add_run(tmp_path, {"a|b": "plain"})
     call(tmp_path, "--plot")

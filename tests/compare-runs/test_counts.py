@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from factorial import counts
+from factorial import counts, evaluation
+from support import factorial_files
 
 STATED = {
     "12 passed / 1 failed / 2 skipped (13 effective)": (12, 1, 2),
@@ -46,6 +47,24 @@ STATED = {
     "7 deftests / 33 assertions passed / 0 failed / 0 skipped (7 effective)": (7, 0, 0),
     "test_coverage=10/12 passed": (10, None, None),
     "11 examples, 0 failures": (11, 0, None),
+    "14 test functions + 20 subtests, all pass": (14, 0, None),
+    "all passed / 0 skipped (14 test functions, ~30 cases after parametrization)": (14, 0, 0),
+    "14 test functions, all pass (31 effective with parametrization)": (31, 0, None),
+    "14 tests, all passing / 1 conditional self-skip (~13 effective; guard does not trigger)": (
+        14,
+        0,
+        0,
+    ),
+    "14 test functions, all executed; 0 failed; 2 conditional skips that do not fire": (14, 0, 0),
+    "ran and passed, 14 test funcs, 1 conditional skip, 13 effective": (13, 0, 1),
+    "10 tests, all pass, 2 skipped (8 effective)": (8, 0, 2),
+    "9 test functions, 0 skipped — test_coverage=0.95 (tests pass)": (9, 0, 0),
+    "9 tests / 0 skipped (9 effective) — pass (test_coverage=0.9)": (9, 0, 0),
+    "9 tests defined, 0 skipped, all pass per retort.db": (9, 0, 0),
+    "2 test functions, both pass": (2, 0, None),
+    "21 `#[test]` functions, all pass": (21, 0, None),
+    "12 `it()` blocks, all passing": (12, 0, None),
+    "13 ExUnit tests, all pass": (13, 0, None),
 }
 NOT_STATED = [
     "",
@@ -101,8 +120,16 @@ NOT_STATED = [
     "14 tests written, 0 failed — none ran",
     "14 tests / 0 failed — the suite did not compile",
     "14 tests / ? passed / 0 failed",
-    "14 test functions + 20 subtests, all pass",
-    "14 test functions, all pass (31 effective with parametrization)",
+    "8 subtests passed / 0 failed",
+    "14 tests, all pass, 1 conditional skip",
+    "14 tests, all pass, 1 conditional skip (does not fire), 2 ignored",
+    "14 tests, all pass, 1 skipped (11 effective)",
+    "14 tests (14 effective) — tests executed (test_coverage=0.9)",
+    "14 tests, pass count not recorded",
+    "14 tests / passed: n/a",
+    "14 tests, some tests pass",
+    "14 tests, no tests pass",
+    "14 tests (lint: 0 failures)",
     "unknown (README claims 12 passed)",
     "cannot verify — retort.db suggests: 5 tests passed",
     "not run (previous attempt: 9 passed / 0 failed / 0 skipped)",
@@ -126,9 +153,30 @@ def test_any_other_test_count_is_unknown(line):
     assert counts.tests(line) is None
 
 
+@pytest.mark.parametrize(
+    ("status", "build", "tests", "passed", "without_outcome"),
+    [
+        ("ok (build+tests pass; one requirement unmet)", "pass", "9 tests, 0 skipped", 9, None),
+        ("ok", "pass (build+test succeeded)", "9 tests, 0 skipped", 9, None),
+        ("ok", "pass (build+test succeeded)", "9 tests, 2 failed", None, 9),
+        ("ok", "pass (build+test succeeded)", "9 tests, 2 skipped", None, 9),
+        ("ok", "pass (the score suggests build+tests passed)", "9 tests", None, 9),
+        ("cannot-verify", "pass (build+tests passed)", "9 tests", None, 9),
+        ("ok (build+tests ran)", "pass", "9 collected / 0 skipped", None, 9),
+        ("ok", "pass", "9 tests + 4 doctests", None, None),
+        ("ok", "pass", "9 test files", None, None),
+    ],
+)
+def test_the_outcome_may_be_on_another_line(status, build, tests, passed, without_outcome):
+    read = evaluation.parse(factorial_files.evaluation(status=status, build=build, tests=tests))
+    assert (read.tests and read.tests.passed) == passed
+    assert read.tests_without_outcome == without_outcome
+
+
 def test_an_approximate_count_says_so():
     assert counts.tests("~20 passed / 0 failed").approximate
     assert counts.tests("about 20 passed").approximate
+    assert counts.tests("6 test functions (12 subtests), all pass").approximate
     assert not counts.tests("20 passed / 0 failed (~85% coverage)").approximate
 
 

@@ -6,6 +6,17 @@ import pytest
 
 from support.factorial_files import effect_of, report_of, result_of
 
+# Tests passed in experiment-13, model-labelled from the evaluations.
+LOOSELY_WORDED = {
+    "go opus-4.8-fast TDD 3": 44,
+    "go opus-4.8-fast neutral 1": 33,
+    "go opus-4.8-fast neutral 2": 28,
+    "go sonnet neutral 1": 25,
+    "go sonnet neutral 2": 24,
+    "python opus-4.8-fast ATDD 1": 47,
+    "python opus-4.8-fast neutral 3": 39,
+}
+
 
 @pytest.mark.parametrize(
     ("number", "coverage", "failed", "failed_evaluated"),
@@ -56,6 +67,13 @@ def test_experiment_13(corpus):
     assert [(i["name"], i["runs_affected"]) for i in result["shared_issues"]] == [
         ("lint_warning", 29)
     ]
+    passed = {
+        " ".join([*run["factors"].values(), str(run["replicate"])]): run["tests"]
+        and run["tests"]["passed"]
+        for run in result["runs"]
+    }
+    assert list(passed.values()).count(None) == 3
+    assert passed.items() >= LOOSELY_WORDED.items()
     assert {" ".join(c["factors"].values()): c["differs_in"] for c in result["divergence"]} == {
         "go sonnet ATDD": ["framework"],
         "go sonnet TDD": ["framework"],

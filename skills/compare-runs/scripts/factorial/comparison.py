@@ -61,6 +61,7 @@ class EvaluatedRun:
     requirements: Requirements | None
     tests: Tally | None
     tests_approximate: bool
+    tests_without_outcome: int | None
     build: str | None
     findings: int | None
     shape: str | None
@@ -161,6 +162,7 @@ def _row(run: Run, evaluation: Evaluation, is_counted: bool) -> EvaluatedRun:
         requirements=evaluation.requirements,
         tests=evaluation.tests,
         tests_approximate=bool(evaluation.tests and evaluation.tests.approximate),
+        tests_without_outcome=evaluation.tests_without_outcome,
         build=evaluation.build,
         findings=None if run.findings is None else len(run.findings),
         shape=run.stack.shape,

@@ -10,6 +10,8 @@ from common import files, nested, siblings
 from common.problems import InputError, Notice, listed
 
 MAX_CELL_DEPTH = 16
+# Any of these marks an experiment, even before its first run.
+SETUP = ("REQUIREMENTS.json", "design.csv", "workspace.yaml", "retort.db")
 RUN_NAME = re.compile(r"rep([0-9]{1,9})(-failed)?")
 _NOT_A_RUN = re.compile(r"salvaged-.*|rep[0-9][^=]*")
 
@@ -24,7 +26,8 @@ def check_experiment(root: Path) -> None:
             f"{root}: {cause}. Give the experiment folder, the one that holds runs/. "
             f"Folders in {parent}: {_folders_in(parent)}.{hint}"
         )
-    if not files.is_dir(root / "runs") and not files.is_file(root / "retort.db"):
+    is_set_up = files.is_dir(root / "runs") or any(files.is_file(root / name) for name in SETUP)
+    if not is_set_up and not _is_empty(root):
         above = [folder for folder in root.absolute().parents if _has_runs(folder, root)]
         near = above[:1] or [child for child in files.children(root) if _has_runs(child)]
         advice = f"Try {listed(near)}." if near else f"Folders in it: {_folders_in(root)}."
@@ -32,6 +35,11 @@ def check_experiment(root: Path) -> None:
             f"{root}: has no runs/ folder, so it is not a retort experiment. {advice}"
             + siblings.hint(root, "compare-runs")
         )
+
+
+def _is_empty(folder: Path) -> bool:
+    unreadable: list[Notice] = []
+    return not files.children(folder, unreadable) and not unreadable
 
 
 def _has_runs(folder: Path, holding: Path | None = None) -> bool:
@@ -99,6 +107,7 @@ def factors_in_names(
     for parts in pieces.values():
         for before, joint in pairwise(parts[:-1]):
             following.setdefault(before.rpartition("_")[2], set()).add(joint)
+    endings = {name: _shared_ending(joints) for name, joints in following.items()}
     parsed, guessed = {}, set()
     for cell, parts in pieces.items():
         names, levels = [parts[0]], []
@@ -106,7 +115,7 @@ def factors_in_names(
             options = [joint[at + 1 :] for at in range(len(joint)) if joint[at] == "_"]
             name = next((option for option in options if option in known), None)
             if name is None:
-                name = _likeliest(options, names[-1], following[before.rpartition("_")[2]])
+                name = _likeliest(options, names[-1], endings[before.rpartition("_")[2]])
                 guessed |= {name} if len(options) > 1 else set()
             names.append(name)
             levels.append(joint[: -len(name) - 1])
@@ -135,11 +144,12 @@ def _pieces(cell: str) -> list[str]:
     return pieces
 
 
-def _likeliest(options: list[str], previous: str, joints: set[str]) -> str:
+def _shared_ending(joints: set[str]) -> str:
+    ending = os.path.commonprefix([joint[::-1] for joint in joints])[::-1]  # noqa: RUF071
+    return ending if len(joints) > 1 else ""
+
+
+def _likeliest(options: list[str], previous: str, ending: str) -> str:
     """The longest ending that differing cells share and that keeps retort's alphabetical order."""
-    shared = (
-        option
-        for option in options
-        if len(joints) > 1 and option > previous and all(j.endswith(f"_{option}") for j in joints)
-    )
+    shared = (option for option in options if option > previous and ending.endswith(f"_{option}"))
     return next(shared, options[-1])

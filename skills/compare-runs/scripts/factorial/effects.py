@@ -158,6 +158,7 @@ def _cell_means(groups: Groups, measure: str, *, with_flagged: bool = True) -> M
 def _contrasts(groups: Groups, pairs: list[tuple[str, str]]) -> list[Contrast]:
     means = {measure: _cell_means(groups, measure) for measure in MEASURES}
     sound = {measure: _cell_means(groups, measure, with_flagged=False) for measure in JUDGED}
+    sound = {measure: cells for measure, cells in sound.items() if cells != means[measure]}
     contrasts = []
     for a, b in pairs:
         shifts = {measure: _shift(cells[a], cells[b]) for measure, cells in means.items()}

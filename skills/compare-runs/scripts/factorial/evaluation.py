@@ -46,17 +46,23 @@ def parse(text: str) -> Evaluation:
     tabled = _tally(rows) if table_is_whole else None
     build = _word(fields.get("build", ""), _STATUS)
     dependencies = (cells[1] for cells in tables if _is_dependencies(cells))
+    status = _word(fields.get("status", ""), _STATUS)
+    suite_passed = status == build == "ok" and any(
+        counts.says_suite_passed(fields[label]) for label in ("status", "build")
+    )
+    tests = counts.tests(fields.get("tests", ""), suite_passed=suite_passed)
     return Evaluation(
         known_schema=len(fields.keys() & {"status", "requirements", "tests", "build"}) >= 2,
-        status=_word(fields.get("status", ""), _STATUS),
+        status=status,
         status_line=nested.masked_text(fields.get("status", "")),
         requirements=counts.requirements(fields.get("requirements", "")) or tabled,
         tabled=tabled,
-        tests=counts.tests(fields.get("tests", "")),
+        tests=tests,
+        tests_without_outcome=None if tests else counts.opening_total(fields.get("tests", "")),
         build={"ok": "pass", "failed": "fail"}.get(build or ""),
         rows=rows,
         factor_names=tuple(re.findall(r"(?:^|[\s,`])([\w./-]+)=", fields.get("factors", ""))),
-        dependencies=nested.masked_text(next(dependencies, "")),
+        dependencies=nested.masked_text(", ".join(dependencies)),
     )
 
 
@@ -81,7 +87,7 @@ def finding(record: jsonl.Record) -> Finding | None:
     return Finding(
         nested.snake_case(kind) or kind,
         severity if severity in SEVERITIES else "unknown",
-        str(record.get("title") or "")[: counts.MAX_LINE],
+        nested.masked_text(str(record.get("title") or "")[: counts.MAX_LINE]),
         tuple(f"R{number}" for number in numbers),
     )
 
@@ -143,7 +149,11 @@ def _cells(line: str) -> list[str]:
 
 
 def _is_dependencies(cells: list[str]) -> bool:
-    return len(cells) == 2 and cells[0].lower().startswith("dependencies")
+    """A metrics row such as `Direct dependencies`, unless it is of those for tests alone."""
+    label = cells[0].lower() if len(cells) == 2 else ""
+    return bool(
+        re.match(r"(?!dev|test|indirect|transitive)(?:[\w-]+ ){0,2}dep(?:endencie)?s\b", label)
+    )
 
 
 def _requirement_rows(lines: list[list[str]]) -> tuple[dict[str, RequirementRow], bool]:

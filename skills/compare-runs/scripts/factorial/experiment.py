@@ -1,7 +1,7 @@
 """Joining run folders, retort.db and the analysis files into one experiment."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from common.problems import Notice, counted
 from factorial import analyses, archive, database, discovery, doubts
 from factorial.model import MEASURES, Experiment, Factors, Record, Replicate, Run
 
-_DOCUMENTS = ("README.md", "REQUIREMENTS.json", "design.csv", "workspace.yaml", "retort.db")
+_DOCUMENTS = ("README.md", *discovery.SETUP)
 
 Levels = frozenset[tuple[str, str]]
 
@@ -90,9 +90,8 @@ def _join(
     attempts: dict[tuple[str, int], list[Run]] = defaultdict(list)
     for run in runs:
         attempts[run.cell, run.replicate].append(run)
-    stored = {levels for levels, _ in rows}
     cells = {_levels(run.factors): run.factors for run in runs}
-    in_database = {levels: _stored_as(levels, stored) for levels in cells}
+    in_database = _stored_as(cells, {levels for levels, _ in rows})
     joined, replicates = [], []
     for (_, number), tried in attempts.items():
         tried.sort(key=lambda run: not run.name.endswith("-failed"))
@@ -105,10 +104,16 @@ def _join(
     return joined, replicates + _unarchived(rows, spelling, notices)
 
 
-def _stored_as(levels: Levels, stored: set[Levels]) -> Levels:
-    """The same cell in retort.db, which may record more factors than the archive does."""
-    wider = [] if levels in stored else [other for other in stored if levels < other]
-    return wider[0] if len(wider) == 1 else levels
+def _stored_as(cells: Collection[Levels], stored: set[Levels]) -> dict[Levels, Levels]:
+    """Each cell's levels in retort.db, which may record more factors than the archive does."""
+    wider: dict[Levels, set[Levels]] = defaultdict(set)
+    for names in {frozenset(dict(levels)) for levels in cells}:
+        for other in stored:
+            wider[frozenset(pair for pair in other if pair[0] in names)].add(other)
+    return {
+        levels: wider[levels].pop() if levels not in stored and len(wider[levels]) == 1 else levels
+        for levels in cells
+    }
 
 
 def _first_time(rows: Sequence[Record]) -> bool:

@@ -35,7 +35,7 @@ class Requirements:
 
 @dataclass(frozen=True)
 class Tally:
-    """Test counts. `approximate` is for an evaluator who wrote `~20 passed`."""
+    """Test counts. `approximate` is for `~20 passed`, or for functions that hold more cases."""
 
     passed: int
     failed: int | None
@@ -62,6 +62,8 @@ class Evaluation:
     # What the table of requirements adds up to, which the evaluator's own line may not match.
     tabled: Requirements | None = None
     tests: Tally | None = None
+    # How many tests there are, where the evaluation says that and not how many passed.
+    tests_without_outcome: int | None = None
     build: str | None = None
     rows: Mapping[str, RequirementRow] = field(default_factory=dict)
     factor_names: tuple[str, ...] = ()

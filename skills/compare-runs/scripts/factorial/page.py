@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -77,16 +77,14 @@ class Page:
         return markdown.document([markdown.table(header, shown), more])
 
 
-def by_cell(paths: Iterable[str]) -> list[str]:
-    """Runs by their paths, with the replicates of one cell on one line."""
-    names = defaultdict(list)
+def by_cell(paths: Iterable[str], asides: Mapping[str, str]) -> list[str]:
+    """Runs by their paths, each with any aside, and the replicates of one cell on one line."""
+    lines: dict[str, list[str]] = defaultdict(list)
     for path in paths:
         cell, _, name = path.rpartition("/")
-        names[cell].append(name)
-    return [
-        ", ".join(map(markdown.code, [f"{cell}/{first}", *rest]))
-        for cell, (first, *rest) in names.items()
-    ]
+        shown = markdown.code(name if cell in lines else path)
+        lines[cell].append(f"{shown} ({asides[path]})" if path in asides else shown)
+    return [", ".join(line) for line in lines.values()]
 
 
 def ratio(value: Ratio) -> str:

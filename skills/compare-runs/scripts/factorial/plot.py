@@ -1,5 +1,6 @@
 """The main-effects figure: a row for each measure, a column for each factor."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -55,21 +56,13 @@ def draw(result: Comparison, path: Path) -> None:
 
 def _panel(axes: Any, effect: Effect, measure: str, replicates: Sequence[Replicate]) -> None:
     points: dict[str, list[tuple[float, float]]] = {}
+    by_level = defaultdict(list)
+    for each in replicates:
+        if (value := each.value(measure)) is not None:
+            by_level[each.level(effect.factor)].append((_mark(each, measure), value))
     for place, level in enumerate(effect.levels):
-        own = [
-            (each, value)
-            for each in replicates
-            if each.level(effect.factor) == level.level
-            and (value := each.value(measure)) is not None
-        ]
-        for index, (each, value) in enumerate(own):
-            mark = (
-                "flagged"
-                if each.flagged and measure in JUDGED
-                else "failed"
-                if each.failed
-                else "replicate"
-            )
+        own = by_level[level.level]
+        for index, (mark, value) in enumerate(own):
             # Evenly spaced, so that equal values stay countable.
             offset = 0.6 * ((index + 0.5) / len(own) - 0.5)
             points.setdefault(mark, []).append((place + offset, value))
@@ -80,6 +73,12 @@ def _panel(axes: Any, effect: Effect, measure: str, replicates: Sequence[Replica
             *zip(*places, strict=True), s=18, label=mark, zorder=3, clip_on=False, **_MARKS[mark]
         )
     axes.grid(axis="x", visible=False)
+
+
+def _mark(replicate: Replicate, measure: str) -> str:
+    if replicate.flagged and measure in JUDGED:
+        return "flagged"
+    return "failed" if replicate.failed else "replicate"
 
 
 def _scale(axes: Any, measure: str) -> None:

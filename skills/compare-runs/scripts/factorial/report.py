@@ -122,11 +122,12 @@ def _how(cell: Divergence) -> str:
 
 def _replicate(row: Row, scores: list[str]) -> list[str]:
     names = [name for role in (row.technologies or {}).values() for name in role]
-    evidence = [quoted(row.shape, 160)] if row.shape else []
+    evidence = [quoted(row.shape, 240)] if row.shape else []
     evidence += [markdown.text(source, 60) for source in row.sources[bool(row.shape) :][:3]]
     evaluation = row.run.evaluation
     if evaluation is None:
-        evidence.append("not evaluated")
+        has_failed = row.run.failed or (row.run.record and row.run.record.failed)
+        evidence.append("failed, not evaluated" if has_failed else "not evaluated")
     elif row.run.flags:
         evidence.append("**flagged**")
     elif evaluation.status == "failed":
@@ -154,15 +155,17 @@ def _shared_issues(page: Page) -> Iterator[str]:
         "These are in at least half the evaluated runs, counting last attempts. They point at the "
         "task or the model, not at a run. Severity counts each run once, by its worst finding."
     )
-    for by, title in (("kind", "Kind of finding"), ("requirement", "Requirement")):
-        if rows := [_issue(issue) for issue in issues if issue.by == by]:
-            yield page.table([title, "Runs affected", "Severity"], rows, page.limits.rows)
-        else:
-            yield f"No problem is that widely shared by {by}."
+    for by, title, none in (
+        ("kind", "Kind of finding", "No kind of finding is in that many runs."),
+        ("requirement", "Requirement", "No requirement is unmet in that many runs."),
+    ):
+        rows = [_issue(page, issue) for issue in issues if issue.by == by]
+        header = [title, "Runs affected", "Severity", "Most severe findings"]
+        yield page.table(header, rows, page.limits.rows) if rows else none
     yield page.slot("shared-issues", "what these suggest about the task or the model")
 
 
-def _issue(issue: SharedIssue) -> list[str]:
+def _issue(page: Page, issue: SharedIssue) -> list[str]:
     affected = f"{issue.runs_affected} of {issue.of}"
     if issue.flagged:
         affected += f" ({issue.flagged} flagged"
@@ -171,6 +174,10 @@ def _issue(issue: SharedIssue) -> list[str]:
         markdown.code(issue.name, 80) + (f" {quoted(issue.text, 120)}" if issue.text else ""),
         affected,
         ", ".join(f"{count} {severity}" for severity, count in issue.severities.items()),
+        "; ".join(
+            page.link(quoted(each.title, 120), f"{each.path}/findings.jsonl")
+            for each in issue.examples[: 1 if page.limits.brief else None]
+        ),
     ]
 
 

@@ -1,6 +1,6 @@
 """The report's Coverage and Per-cell summary sections."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from common import markdown
 from common.problems import counted, listed
@@ -22,18 +22,22 @@ def coverage(page: Page) -> list[str]:
     ]
 
 
-def _item(page: Page, label: str, meaning: str, paths: Sequence[str]) -> str:
+def _item(
+    page: Page, label: str, meaning: str, paths: Sequence[str], asides: Mapping[str, str] = {}
+) -> str:
     if not paths:
         return f"**{label}:** none."
-    entries = "".join(f"\n  - {entry}" for entry in page.cut(by_cell(paths)))
+    entries = "".join(f"\n  - {entry}" for entry in page.cut(by_cell(paths, asides)))
     return f"**{label}:** {len(paths):,}. {meaning}{entries}"
 
 
-def _marked(page: Page, label: str, meaning: str, paths: Sequence[str]) -> str:
+def _marked(
+    page: Page, label: str, meaning: str, paths: Sequence[str], asides: Mapping[str, str] = {}
+) -> str:
     """An item whose runs the per-cell table also names."""
     if page.limits.brief:
         return f"**{label}:** {len(paths):,}, marked in the next table."
-    return _item(page, label, meaning, paths)
+    return _item(page, label, meaning, paths, asides)
 
 
 def _failures(page: Page) -> Iterator[str]:
@@ -82,10 +86,16 @@ def _unread(page: Page) -> Iterator[str]:
     if gaps.other_schema:
         meaning = "They lack the usual Summary list, so what they do not state is unknown."
         yield _item(page, "Evaluations in another schema", meaning, gaps.other_schema)
+    totals = {
+        run.path: f"has {counted(run.tests_without_outcome, 'test')}"
+        for run in page.result.runs
+        if run.tests_without_outcome
+    }
     for name, paths in gaps.unreadable_fields.items():
         stated = {"tests": "how many tests passed", "requirements": "how many were implemented"}
         meaning = f"No clear statement of {stated.get(name, 'pass or fail')}: unknown, not 0."
-        yield _marked(page, f"Unreadable {name.capitalize()} field", meaning, paths)
+        asides = totals if name == "tests" else {}
+        yield _marked(page, f"Unreadable {name.capitalize()} field", meaning, paths, asides)
     if gaps.stale:
         meaning = "Source files are newer than the evaluation, which is used anyway."
         yield _item(page, "Tagged stale", meaning, gaps.stale)
@@ -120,15 +130,18 @@ def per_cell(page: Page) -> list[str]:
         *("n", "Requirements passed", "Tests passed", "Build failures", "First-attempt success"),
         *("Shape diversity", "Evaluations", "Notes"),
     ]
+    if not any(cell.notes for cell in result.cells):
+        header, rows = header[:-1], [row[:-1] for row in rows]
     return [
         "## Per-cell summary",
         page.table(header, rows, page.limits.rows),
         page.legend(
-            "Each replicate counts by its last attempt. Where totals differ, compare the shares "
-            "after the counts; a test share is of the tests that ran. Shape diversity counts "
+            "Each replicate counts by its last attempt. Where totals differ, the share that passed "
+            "follows the count; for tests it is of those that ran. Shape diversity counts "
             "distinct stacks among the replicates that name technologies."
         )
-        + "Passes are mean ± sample sd.",
+        + "Passes are mean ± sample sd"
+        + ("; ≈ marks a rough count." if any(c.tests.approximate for c in result.cells) else "."),
     ]
 
 
@@ -139,7 +152,8 @@ def _passes(passes: Passes, n: int) -> str:
     shown += f" of {passes.total}" if passes.total else ""
     shown += "" if passes.passed.n == n else f" (n={passes.passed.n})"
     if passes.total is None and passes.share.n:
-        shown += f"; {_spread(passes.share, share=True)}"
+        # `100.0% ± 0.0%` in row after row would hide the rows that differ.
+        shown += "; 100%" if passes.share.mean == 1 else f"; {_spread(passes.share, share=True)}"
         shown += "" if passes.share.n == passes.passed.n else f" (n={passes.share.n})"
     return shown
 

@@ -1,6 +1,6 @@
 """The report's Factor effects section."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from common import markdown
 from common.problems import counted, listed
@@ -40,9 +40,33 @@ def _effect(page: Page, effect: Effect) -> Iterator[str]:
         limit = page.limits.pairs
         if limit is not None and not page.limits.brief:
             limit = max(limit, len(effect.levels) - 1)  # Every level against the first.
-        rows = [_contrast(contrast) for contrast in effect.contrasts]
-        yield page.table(["Matched cells", *TITLES.values()], rows, limit)
-    yield markdown.bullets([*_design(effect), *_reliance(effect), *_evidence(page, effect)])
+        measures = [name for name in MEASURES if _moves(effect, name)]
+        rows = [_contrast(contrast, measures) for contrast in effect.contrasts]
+        if measures:
+            yield page.table(["Matched cells", *(TITLES[name] for name in measures)], rows, limit)
+    notes = [*_unmoved(effect), *_design(effect), *_reliance(effect), *_evidence(page, effect)]
+    yield markdown.bullets(notes)
+
+
+def _shifts(effect: Effect, measure: str) -> list[Shift]:
+    return [shift for contrast in effect.contrasts if (shift := contrast.measures[measure])]
+
+
+def _moves(effect: Effect, measure: str) -> bool:
+    """Whether a measure earns a column: some matched cells differ, or flagged runs matter."""
+    return any(shift.tied < shift.matched for shift in _shifts(effect, measure)) or any(
+        measure in contrast.without_flagged for contrast in effect.contrasts
+    )
+
+
+def _unmoved(effect: Effect) -> Iterator[str]:
+    same = [name for name in MEASURES if _shifts(effect, name) and not _moves(effect, name)]
+    if same:
+        yield f"No matched cells differ in {_titles(same)}."
+
+
+def _titles(measures: Iterable[str]) -> str:
+    return joined([TITLES[name].partition(" (")[0].lower() for name in measures])
 
 
 def _level(level: Level) -> list[str]:
@@ -78,10 +102,10 @@ def _amount(measure: str, value: float, sign: str = "") -> str:
     return f"{value:{sign},.{decimals}f}"
 
 
-def _contrast(contrast: Contrast) -> list[str]:
+def _contrast(contrast: Contrast, measures: list[str]) -> list[str]:
     cells = [f"{markdown.text(contrast.level, 80)} vs {markdown.text(contrast.baseline, 80)}"]
-    for measure, shift in contrast.measures.items():
-        cell = _shift(measure, shift)
+    for measure in measures:
+        cell = _shift(measure, contrast.measures[measure])
         if measure in contrast.without_flagged:
             cell += f"; without flagged runs: {_shift(measure, contrast.without_flagged[measure])}"
         cells.append(cell)
@@ -123,13 +147,13 @@ def _design(effect: Effect) -> Iterator[str]:
 
 def _reliance(effect: Effect) -> Iterator[str]:
     if effect.depends_on_flagged:
-        measures = [
-            TITLES[measure].lower()
+        measures = _titles(
+            measure
             for measure in JUDGED
             if any(measure in contrast.without_flagged for contrast in effect.contrasts)
-        ]
+        )
         yield (
-            f"**Depends on flagged runs** for {joined(measures)}. Check those runs' archives "
+            f"**Depends on flagged runs** for {measures}. Check those runs' archives "
             "before quoting the effect."
         )
     unknown = [
@@ -158,8 +182,7 @@ def _evidence(page: Page, effect: Effect) -> Iterator[str]:
     if len(effect.directional_only) == len(MEASURES):
         yield "Evidence: **directional only**. No analysis file has a p-value for these measures."
     else:
-        measures = joined([TITLES[measure].lower() for measure in effect.directional_only])
-        yield f"Evidence on {measures}: **directional only**."
+        yield f"Evidence on {_titles(effect.directional_only)}: **directional only**."
 
 
 def _quote(quote: Quote) -> str:

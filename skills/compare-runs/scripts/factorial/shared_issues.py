@@ -15,6 +15,20 @@ _NO_PROBLEM = re.compile(
     r"(?:^|_)(?:enhancement|implemented|met|satisfied|followed|pass(?:ed|ing)?|success|ok|clean"
     r"|complete|verified|strength|positive|note|info|observation|suggestion|improvement)s?(?:_|$)"
 )
+MOST_EXAMPLES = 3
+
+
+@dataclass(frozen=True)
+class Example:
+    """A run's worst finding of one problem. A table's unmet requirement has no title."""
+
+    path: str
+    severity: str
+    title: str
+
+    @property
+    def rank(self) -> int:
+        return SEVERITIES.index(self.severity)
 
 
 @dataclass(frozen=True)
@@ -31,6 +45,7 @@ class SharedIssue:
     flagged: int
     depends_on_flagged: bool
     paths: list[str]
+    examples: list[Example]
 
 
 def is_problem(finding: Finding) -> bool:
@@ -42,15 +57,16 @@ def is_problem(finding: Finding) -> bool:
 
 def find(runs: Sequence[Run], pinned: Mapping[str, str]) -> list[SharedIssue]:
     """`runs` are evaluated, and `pinned` has the text of each requirement."""
-    affected: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    affected: dict[tuple[str, str], dict[str, Example]] = defaultdict(dict)
     for run in runs:
-        for problem, severities in _problems(run).items():
-            affected[problem][run.path] = min(severities, key=SEVERITIES.index)
+        for problem, found in _problems(run).items():
+            affected[problem][run.path] = min(found, key=lambda each: each.rank)
     flagged = {run.path for run in runs if run.flags}
     issues = []
     for (by, name), worst in affected.items():
         if _is_shared(len(worst), len(runs)):
-            counts = Counter(sorted(worst.values(), key=SEVERITIES.index))
+            ranked = sorted(worst.values(), key=lambda each: each.rank)
+            counts = Counter(each.severity for each in ranked)
             sound = len(worst.keys() - flagged)
             issues.append(
                 SharedIssue(
@@ -64,6 +80,7 @@ def find(runs: Sequence[Run], pinned: Mapping[str, str]) -> list[SharedIssue]:
                     flagged=len(worst) - sound,
                     depends_on_flagged=not _is_shared(sound, len(runs) - len(flagged)),
                     paths=list(worst),
+                    examples=[each for each in ranked if each.title][:MOST_EXAMPLES],
                 )
             )
     return sorted(
@@ -75,19 +92,20 @@ def _is_shared(affected: int, runs: int) -> bool:
     return affected >= 2 and 2 * affected >= runs
 
 
-def _problems(run: Run) -> dict[tuple[str, str], list[str]]:
-    """The severities that a run's problems have, by kind and by requirement."""
+def _problems(run: Run) -> dict[tuple[str, str], list[Example]]:
+    """A run's problems, by kind and by requirement."""
     problems = defaultdict(list)
     rows = run.evaluation.rows if run.evaluation else {}
     for name, row in rows.items():
         if row.status in ("partial", "missing"):
-            problems["requirement", name].append("unknown")
+            problems["requirement", name].append(Example(run.path, "unknown", ""))
     for finding in filter(is_problem, run.findings or ()):
-        problems["kind", finding.kind].append(finding.severity)
+        example = Example(run.path, finding.severity, finding.title)
+        problems["kind", finding.kind].append(example)
         for name in finding.requirements:
             # A lint warning filed under R3 does not make R3 unmet.
             if finding.kind.startswith("requirement") or ("requirement", name) in problems:
-                problems["requirement", name].append(finding.severity)
+                problems["requirement", name].append(example)
     return problems
 
 
