@@ -1,9 +1,9 @@
 """Reading whole runs: metrics from the best source, with settings, seed and commit."""
 
+import contextlib
 import os
 import signal
 from collections.abc import Sequence
-from itertools import repeat
 from pathlib import Path
 
 from common import cli, markdown, nested
@@ -50,19 +50,32 @@ def read_runs(located: Sequence[Located], keep: Keep = keep_all) -> list[Run]:
     size = sum(path.stat().st_size for path in paths if os.path.isfile(path))  # noqa: PTH113
     workers = min(len(located), _cores(), 8)
     if workers > 1 and size > _PARALLEL_BYTES:
-        from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+        from concurrent.futures import BrokenExecutor
 
-        try:
-            quiet_interrupt = (signal.SIGINT, signal.SIG_DFL)
-            pool = ProcessPoolExecutor(workers, None, signal.signal, quiet_interrupt)
-            try:
-                results = pool.map(read_located, located, repeat(keep))
-                return [next(results) for _ in cli.progress(located, "Reading runs")]
-            finally:
-                pool.shutdown(cancel_futures=True)
-        except (OSError, NotImplementedError, BrokenExecutor):
-            pass  # Some sandboxes allow no processes or semaphores.
+        # Some sandboxes allow no processes or semaphores.
+        with contextlib.suppress(OSError, NotImplementedError, BrokenExecutor):
+            return _read_in_parallel(located, keep, workers)
     return [read_located(run, keep) for run in cli.progress(located, "Reading runs")]
+
+
+def _read_in_parallel(located: Sequence[Located], keep: Keep, workers: int) -> list[Run]:
+    """This process is one of the workers, which saves sending its share through a pipe."""
+    from concurrent.futures import ProcessPoolExecutor
+
+    quiet_interrupt = (signal.SIGINT, signal.SIG_DFL)
+    pool = ProcessPoolExecutor(workers - 1, None, signal.signal, quiet_interrupt)
+    try:
+        elsewhere = {
+            index: pool.submit(read_located, run, keep)
+            for index, run in enumerate(located)
+            if index % workers
+        }
+        return [
+            elsewhere[index].result() if index in elsewhere else read_located(run, keep)
+            for index, run in enumerate(cli.progress(located, "Reading runs"))
+        ]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _cores() -> int:

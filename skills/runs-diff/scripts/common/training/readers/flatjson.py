@@ -31,6 +31,10 @@ def add(columns: Columns, block: bytes, first_line: int) -> int:
     """Add a block's records and return their number, or add nothing and return 0."""
     if len(block) < files.BLOCK_BYTES // 2 or not block.endswith(b"}\n") or b"[" in block:
         return 0
+    if first_line == 1:
+        # After it has freed one large buffer, glibc keeps the smaller ones that each block needs,
+        # in place of mapping fresh pages for them every time.
+        np.empty(16 << 20, np.uint8)
     try:
         count, found = _parsed(block + _PADDING, columns)
     except (ValueError, struct.error, OverflowError):
@@ -50,11 +54,13 @@ def _parsed(block: bytes, columns: Columns) -> tuple[int, dict[str, tuple[Indice
     closes = data[stops] == _NEWLINE
     starts, ends = np.concatenate(([0], stops[:-1] + 1)), stops - closes
     line_of = np.cumsum(closes) - closes
-    count = int(line_of[-1]) + 1
+    line_ends = stops[closes]
+    count = len(line_ends)
     if (
         np.count_nonzero(data == _OPEN) != count
-        or (data[starts[np.roll(closes, 1)]] != _OPEN).any()
-        or (data[ends[closes]] != _CLOSE).any()
+        or data[0] != _OPEN
+        or (data[line_ends[:-1] + 1] != _OPEN).any()
+        or (data[line_ends - 1] != _CLOSE).any()
     ):
         raise ValueError("not one flat object on each line")
     found: dict[str, tuple[Indices, bytes]] = {}
@@ -91,8 +97,9 @@ def _by_key(block: bytes, starts: Indices) -> Iterator[tuple[str, Indices, int]]
 
 
 def _begins(words: NDArray[np.uint64], start: bytes) -> NDArray[np.bool_]:
-    mask, wanted = (1 << 8 * len(start)) - 1, int.from_bytes(start, "little")
-    matches: NDArray[np.bool_] = words & np.uint64(mask) == np.uint64(wanted)
+    if len(start) < 8:
+        words = words & np.uint64((1 << 8 * len(start)) - 1)
+    matches: NDArray[np.bool_] = words == np.uint64(int.from_bytes(start, "little"))
     return matches
 
 
