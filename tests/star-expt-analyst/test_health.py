@@ -30,6 +30,7 @@ FAILURES = {
         "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
         "  what():  std::bad_alloc",
         "Reason: OOMKilled",
+        "RuntimeError: CUDA out of memory. Try reducing the batch size",
         "TERM_MEMLIMIT: job killed after reaching LSF memory usage limit.",
     ],
     "killed": [
@@ -86,6 +87,7 @@ FAILURES = {
     ],
     "non_finite": [
         "Loss is nan, stopping training",
+        "   6/10   2.1G   nan   nan   32   640: 100%|██| 8/8 [00:01<00:00, 5.1it/s]",
         "epoch 6/10 loss=nan",
         "{'loss': nan, 'grad_norm': nan, 'epoch': 0.5}",
         "Epoch 6: 12%|█▏ | 12/100 [00:01<00:09, 9.1it/s, v_num=0, train_loss=nan.0]",
@@ -122,6 +124,10 @@ INNOCENT = [
     "Press Ctrl+C to interrupt",
     "generated: Traceback (most recent call last): is what Python prints",
     "No NaN detected in the inputs",
+    "nccl timeout: 1800",
+    "status: killed",
+    "val_error: 0.3",
+    "MeanAbsoluteError: 0.3",
     "step 3 grad_norm: nan loss: 0.9",
     "[deepspeed] OVERFLOW! Rank 0 Skipping step. Attempted loss scale: 65536, reducing to 32768",
     "wandb: ERROR Error while calling W&B API: context deadline exceeded",
@@ -153,7 +159,8 @@ def test_innocent_lines_raise_nothing(tmp_path, line):
 
 
 def test_every_anchor_survives_the_reduction_to_shapes():
-    assert [a for a in signals.ANCHORS if scan.shapes_of(a) != [a]] == []
+    anchors = [anchor for rule in signals.RULES for anchor in rule.anchors]
+    assert [anchor for anchor in anchors if scan.shapes_of(anchor) != [anchor]] == []
 
 
 @given(
@@ -252,6 +259,24 @@ def test_errors_at_shutdown_are_minor(tmp_path, opening):
     assert kinds(health(tmp_path, log)) == {"traceback": "minor"}
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        "Batch size 512 failed: CUDA out of memory\n" + progress(1, 3),
+        "W bfc_allocator.cc:245] Allocator ran out of memory trying to allocate 2GiB\n"
+        + progress(1, 1),
+        f"{TRACEBACK}openai.RateLimitError: 429\nRetrying in 2 s\naccuracy: 0.8\nDone\n",
+    ],
+)
+def test_an_error_that_the_run_copes_with_is_minor(tmp_path, log):
+    assert set(kinds(health(tmp_path, log)).values()) == {"minor"}
+
+
+def test_progress_in_the_grace_period_does_not_undo_a_time_limit(tmp_path):
+    log = f"{progress(1, 2)}{FAILURES['time_limit'][0]}\n{progress(3, 6)}"
+    assert kinds(health(tmp_path, log)) == {"time_limit": "blocker"}
+
+
 STEPS = np.arange(60)
 FALL = 0.2 + 2 * np.exp(-STEPS / 20)
 
@@ -269,6 +294,8 @@ FALL = 0.2 + 2 * np.exp(-STEPS / 20)
         ({"loss": np.where(STEPS < 40, FALL, math.nan)}, {"non_finite": "major"}),
         ({"loss": np.where(STEPS == 40, math.nan, FALL)}, {"non_finite": "minor"}),
         ({"loss": FALL, "grad_norm": np.where(STEPS % 59 == 0, math.inf, 1)}, {}),
+        ({"loss": FALL, "grad_norm": np.where(STEPS > 56, math.nan, 1)}, {"non_finite": "major"}),
+        ({"mse": np.where(STEPS < 40, FALL, math.nan)}, {"non_finite": "major"}),
         ({"loss": 1.1**STEPS, "reward": STEPS}, {}),
         ({"loss": FALL, "step": np.where(STEPS < 40, STEPS, STEPS - 10)}, {"restart": "minor"}),
     ],

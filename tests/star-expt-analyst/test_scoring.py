@@ -112,6 +112,7 @@ def test_seeds_give_a_mean_with_n_and_spread(tmp_path, contents):
     assert (found["status"], found["n"], found["within_noise"]) == ("met", 3, True)
     assert found["value"] == pytest.approx(statistics.mean(VALUES))
     assert found["spread"] == pytest.approx(statistics.stdev(VALUES))
+    assert found["checks"][0]["range"] == pytest.approx([0.80, 0.86])
 
 
 @pytest.mark.parametrize("bar", [0.70, 0.755, 0.756, 0.82, 0.904, 0.905])

@@ -52,6 +52,8 @@ class Analysis:
     plan: str | None
     root_plan: str | None
     traces_to: str | None
+    sibling_runs: tuple[str, ...]
+    commit: str | None
     language: str
     analyzed: str
     verdict: str
@@ -121,6 +123,8 @@ def analyse(target: Target, criteria: Criteria, lang: str | None = None) -> Anal
         plan=target.show(plan.path) if plan else None,
         root_plan=target.show(root.path) if root and root is not plan else None,
         traces_to="; ".join(plan.document.fields("traces_to") if plan else ()) or None,
+        sibling_runs=tuple(run.name for run in target.siblings()),
+        commit=target.execution.field("code_commit") or None,
         language=lang or target.language,
         analyzed=date.today().isoformat(),
         verdict=outcome.word,

@@ -90,9 +90,8 @@ def check(target: Target, shelf: Shelf, scorecard: Sequence[Row]) -> Completion:
         seen += _misquotes(step, cited, at(step.line), shelf, scorecard)
         corroborated = not lacking if artifacts else None
         shown = tuple(map(target.show, paths[:20]))
-        steps.append(
-            StepCheck(step.name, step.status, step.artifact, corroborated, at(step.line), shown)
-        )
+        name, artifact = target.mask(step.name), target.mask(step.artifact)
+        steps.append(StepCheck(name, step.status, artifact, corroborated, at(step.line), shown))
 
     commands = []
     for handover in record.handovers():

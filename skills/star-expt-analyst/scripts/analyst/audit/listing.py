@@ -109,7 +109,7 @@ def siblings(scorer: Scorer, scorecard: Sequence[Row]) -> list[Sibling]:
         found.append(
             Sibling(run.name, tuple(_compared(theirs.get(name), own[name]) for name in own))
         )
-    this = Sibling(scorer.target.run.name, tuple(_compared(check, None) for check in own.values()))
+    this = Sibling(scorer.target.run.name, tuple(_compared(check, check) for check in own.values()))
     return [this, *found] if found and own else []
 
 
@@ -136,14 +136,13 @@ def _seen_from(ours: Target, theirs: Target, check: Check) -> Check:
     return replace(check, source=cited[0].source, citations=cited)
 
 
-def _compared(check: Check | None, own: Check | None) -> Compared:
+def _compared(check: Check | None, own: Check) -> Compared:
     if check is None or check.value is None:
-        return Compared((own or check).metric, None, "", None, None, ())  # type: ignore[union-attr]
+        return Compared(own.metric, None, "", None, None, ())
     direction = None
-    if own and own.value is not None and own.unit == check.unit:
-        direction = (
-            "same" if check.value == own.value else "higher" if check.value > own.value else "lower"
-        )
+    if check is not own and own.value is not None and own.unit == check.unit:
+        is_higher = check.value > own.value
+        direction = "same" if check.value == own.value else "higher" if is_higher else "lower"
     return Compared(
-        check.metric, check.value, check.printed, direction, check.source, check.citations
+        own.metric, check.value, check.printed, direction, check.source, check.citations
     )

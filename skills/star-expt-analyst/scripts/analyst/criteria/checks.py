@@ -1,5 +1,7 @@
 """One comparison of a criterion, and the figure that stands for it in the scorecard."""
 
+import math
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -24,7 +26,7 @@ NO_SCIPY = Text(
 class Check:
     """Of several members, `value` is the `deciding`-th best, or for 0 the worst.
 
-    `n` and `spread` are the number of seeds and their standard deviation.
+    `n`, `spread` (the standard deviation), `median` and `range` are over seeds.
     """
 
     metric: str
@@ -40,9 +42,19 @@ class Check:
     deciding: int = 0
     n: int | None = None
     spread: float | None = None
+    median: float | None = None
+    range: tuple[float, float] | None = None
     within_noise: bool | None = None
     bounds: tuple[float, ...] = ()
     citations: tuple[Citation, ...] = ()
+
+
+@dataclass(frozen=True)
+class Seeds:
+    n: int | None = None
+    sd: float | None = None
+    median: float | None = None
+    range: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
@@ -98,7 +110,7 @@ def summarised(
     is_percent = subject.unit == units.PERCENT
     suffix = "%" if is_percent else f" {subject.unit}" if subject.unit in units.SECONDS else ""
     unread = subject.citations[0].value if value is None and len(subject.citations) == 1 else None
-    n, spread = _spread(outcomes, chosen)
+    seeds = _seeds(outcomes, chosen) or Seeds()
     return Check(
         metric=node.parts[0].text,
         value=value,
@@ -115,8 +127,10 @@ def summarised(
         members=len(everyone),
         holding=sum(outcome.holds is True for outcome in everyone),
         deciding=deciding,
-        n=n,
-        spread=spread,
+        n=seeds.n,
+        spread=seeds.sd,
+        median=seeds.median,
+        range=seeds.range,
         within_noise=_within_noise(chosen.margin, notes),
         bounds=bounds if chosen.holds is not None else (),
         citations=cited,
@@ -135,15 +149,26 @@ def _threshold(node: Node, outcome: Outcome) -> str:
     return ", ".join(f"{op} {text}" for op, text in zip(node.ops, shown, strict=True))
 
 
-def _spread(outcomes: Mapping[Label, Outcome], chosen: Outcome) -> tuple[int | None, float | None]:
-    if found := quantities.spread(chosen.subject):
-        return found
+def _seeds(outcomes: Mapping[Label, Outcome], chosen: Outcome) -> Seeds | None:
+    subject = chosen.subject
     amounts = [o.subject.amount for o in outcomes.values() if o.subject.amount is not None]
-    are_seeds = not any(group for _, group in outcomes)
-    if are_seeds and len(amounts) > 1 and all(abs(amount) < 1e150 for amount in amounts):
-        return len(amounts), stats.sd(list(map(float, amounts)))
-    seeds = {c.metric.seed for c in chosen.subject.citations if c.metric and c.metric.seed}
-    return (len(seeds) if len(seeds) > 1 else None), None
+    values = list(map(quantities.approximate, amounts))
+    if len(subject.arms) > 1:
+        sds = [stats.sd(list(arm.values())) for arm in subject.arms]
+        return Seeds(min(map(len, subject.arms)), math.hypot(*sds))
+    if subject.arms:
+        # An arm holds the spread; a constant that was added to its mean is not in it.
+        arm = list(subject.arms[0].values())
+        shift = quantities.approximate(_amount(subject)) - stats.mean(arm)
+        values = [value + shift for value in arm]
+    elif any(group for _, group in outcomes):
+        values = []
+    if len(values) > 1 and all(abs(value) < 1e150 for value in values):
+        return Seeds(
+            len(values), stats.sd(values), statistics.median(values), (min(values), max(values))
+        )
+    count = len({c.metric.seed for c in subject.citations if c.metric and c.metric.seed})
+    return Seeds(count) if count > 1 else None
 
 
 def _within_noise(margin: Quantity | None, notes: list[Text]) -> bool | None:

@@ -164,7 +164,8 @@ class Evaluator:
         name, selector, bound = node, Selector(), None
         if node.kind != "name":
             name, steps = node.parts[0], [quantities.approximate(p.value) for p in node.parts[1:]]
-            selector = Selector(node.kind, *steps)  # type: ignore[arg-type]
+            start, stop, *_ = (*steps, None, None)
+            selector = Selector(node.kind, start, stop)
         if node.kind == "streak":
             selector = replace(selector, op=name.ops[0])
             name, bound = name.parts[0], _literal(name.parts[1])

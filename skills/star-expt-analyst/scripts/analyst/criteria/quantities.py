@@ -161,14 +161,6 @@ def _paired(arms: tuple[Arm, ...]) -> tuple[Arm, ...]:
     return tuple(merged.values())
 
 
-def spread(quantity: Quantity) -> tuple[int, float] | None:
-    """The number of seeds, and the standard deviation of one seed's value."""
-    if not quantity.arms:
-        return None
-    sds = [stats.sd(list(arm.values())) for arm in quantity.arms]
-    return min(map(len, quantity.arms)), math.hypot(*sds)
-
-
 def reach(quantity: Quantity) -> float:
     """Half the width of the 95% t interval, with the smallest arm's degrees of freedom."""
     errors = [stats.sd(list(arm.values())) / math.sqrt(len(arm)) for arm in quantity.arms]

@@ -139,7 +139,10 @@ class Examiner:
         )  # fmt: skip
 
     def _stalled(self, log: Path, story: Story) -> Iterator[Finding]:
-        if story.progress is None or story.has_ended or liveness.is_complete(story):
+        # A job's progress bar goes to one file, and its closing line to the other.
+        streams = [self.shelf.stories.get(log.with_suffix(end)) for end in (".out", ".err", ".log")]
+        has_ended = any(one.has_ended for one in (story, *streams) if one)
+        if story.progress is None or has_ended or liveness.is_complete(story):
             return
         idle, short = time.time() - log.stat().st_mtime, liveness.stops_short(story)
         severity: Severity = "major" if short or self.watching else "minor"

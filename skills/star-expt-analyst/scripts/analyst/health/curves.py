@@ -1,5 +1,6 @@
 """What a run's curves say. The rubric defines each cut-off."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -12,11 +13,14 @@ from common.markdown import number, percent
 from common.training import names, stability
 from common.training.model import Floats, Series
 
+_STAND_IN = re.compile(r"r?mse|mae|nll|xent|cross_?entropy|ppl|bpb|bpc")
+
 MIN_POINTS = 5
 OVERFIT_RISE, OVERFIT_MAJOR_RISE, OVERFIT_NOISE, OVERFIT_TRAIN_FALL = 0.05, 0.20, 3, 0.02
 FLAT_CHANGE, FLAT_NOISY_CHANGE = 0.01, 0.05
 PLATEAU_POINTS, PLATEAU_GAIN, PLATEAU_SHARE, PLATEAU_MAJOR_SHARE = 20, 0.01, 0.5, 0.8
-LASTING_GRADIENTS = 10
+# Mixed precision skips steps whose gradient is not finite, many of them while its scale settles.
+LASTING_GRADIENTS, LASTING_LATE_GRADIENTS = 10, 3
 
 
 @dataclass(frozen=True)
@@ -56,17 +60,18 @@ def signs(curves: Mapping[str, Series]) -> list[Sign]:
 def _non_finite(curves: Mapping[str, Series]) -> Iterator[Sign]:
     has_main = any(map(names.is_main_loss, curves))
     gradient = names.find_grad_norm(curves)
+    # The best loss so far starts out infinite. Without a loss, an error such as `mse` stands in.
+    losses = [name for name in curves if names.is_loss(name) and "best" not in name.lower()]
+    losses = losses or [name for name in curves if _STAND_IN.fullmatch(names.identity(name).base)]
     for name, series in curves.items():
         finding = stability.non_finite(series)
-        # The best loss so far starts out infinite.
-        is_watched = name == gradient or (names.is_loss(name) and "best" not in name.lower())
-        if finding is None or finding.leading or not is_watched:
+        if finding is None or finding.leading or name not in (gradient, *losses):
             continue
         finite = np.flatnonzero(np.isfinite(series.values))
         onset = int(finite[-1]) + 1 if len(finite) else 0
         length = len(series.values) - onset
-        if name == gradient and length < LASTING_GRADIENTS:
-            continue  # Mixed precision skips such steps while its loss scale settles.
+        if name == gradient and length < (LASTING_LATE_GRADIENTS if onset else LASTING_GRADIENTS):
+            continue
         if finding.lasting:
             # A term that is never computed is NaN throughout, beside a healthy total.
             unused = onset == 0 and has_main and name != gradient and not names.is_main_loss(name)

@@ -29,6 +29,7 @@ _FOLD = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ\r", b"abcdefghijklmnopqrstu
 _VARYING = b"0123456789.-+ \t\0"
 _SCRIPT_START = re.compile(rb"\s*(?:#!.*\s+)?(?:import \w+|from [\w.]+ import |\"\"\")")
 _SCRIPT_END = re.compile(rb"\n[=-]{40,}\r?\n")
+_ANCHORS = [(anchor, rule) for rule in signals.RULES for anchor in rule.anchors]
 _NOTHING: Tags = frozenset()
 
 
@@ -100,8 +101,8 @@ class _Classifier:
         self.size += sum(map(len, new)) + 100 * len(new)
         self.tags.update(dict.fromkeys(new, _NOTHING))
         examples = dict(zip(shapes, segments_of(block), strict=True))
-        for shape in _anchored(new):
-            self.tags[shape] = signals.classify(signals.clean(examples[shape]), shape)
+        for shape, rules in _anchored(new).items():
+            self.tags[shape] = signals.classify(signals.clean(examples[shape]), rules)
         if self.opening is None:
             self.opening = next(filter(None, shapes), None)
         # A log's first line, seen again, is the next launch appended to it.
@@ -109,14 +110,15 @@ class _Classifier:
             self.tags[self.opening] = frozenset({"launch"})
 
 
-def _anchored(shapes: set[bytes]) -> set[bytes]:
+def _anchored(shapes: set[bytes]) -> dict[bytes, set[signals.Rule]]:
+    """The rules that each shape could meet."""
     text = b"\n".join(shapes) + b"\n"
-    found = set()
-    for anchor in signals.ANCHORS:
+    found: dict[bytes, set[signals.Rule]] = {}
+    for anchor, rule in _ANCHORS:
         position = text.find(anchor)
         while position >= 0:
             end = text.find(b"\n", position)
-            found.add(text[text.rfind(b"\n", 0, position) + 1 : end])
+            found.setdefault(text[text.rfind(b"\n", 0, position) + 1 : end], set()).add(rule)
             position = text.find(anchor, end)
     return found
 

@@ -6,6 +6,7 @@ scanner pass over nearly every line without running a pattern.
 """
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,500}\x07)|\x00+")
@@ -13,7 +14,7 @@ ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]{0,500}\x07)|\x00+")
 MAX_SEARCHED = 4000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Rule:
     name: str
     anchors: tuple[bytes, ...]
@@ -26,6 +27,8 @@ def _rule(name: str, anchors: str, pattern: str) -> Rule:
 
 _NON_FINITE = r"(?:tensor\(\[?)?[-+]?(?:nan|inf(?:inity)?)(?![\w/-]|\.[^\W0])"
 _IS = r"""["']?(?:\s{0,30}[:=]\s{0,30}|\s{1,30}(?:(?:is|was|became|becomes|value is) )?)["']?"""
+# Ultralytics prints its losses as bare columns, after the epoch and the GPU memory.
+_TABLE_ROW = r"^\s*\d+/\d+\s+[\d.]+g\s"
 
 FAILURES = (
     _rule(
@@ -76,7 +79,8 @@ FAILURES = (
         "killed",
         "kill sig segmentation coredumped buserror terminated aborted exitedunexpectedly node"
         " illegalinstruction 杀死 段错误",
-        r"(?:^|[\]:] ?|\d )(?:killed|terminated)(?:: \d+)?(?:\s*$|\s{2,}\S)|killed by signal"
+        r"(?:^|\] ?|\d: |\d{3} )(?:killed|terminated)(?:: \d+)?(?:\s*$|\s{2,}\S)"
+        r"|killed by signal"
         r"|\d+ killed (?:\S*python|torchrun|bash|srun|accelerate|deepspeed)"
         r"|(?:process|worker|job|task) (?:\S+ )?(?:was |has been |got )killed"
         r"|(?:died|terminated|exited|killed) (?:with|by|on|due to) (?:signal )?<?(?:signals\.)?"
@@ -90,7 +94,8 @@ FAILURES = (
         "distributed",
         "nccl dist watchdog gloo rendezvous socket addressalready barrier mpi_abort horovod hccl"
         " tcpstore",
-        r"(?:nccl|hccl|rccl) (?:error|timeout|communicator was aborted|operations have failed)"
+        r"(?:nccl|hccl|rccl) (?:error|communicator was aborted|operations have failed)"
+        r"|nccl timeout(?!\s?[:=]?\s*(?:\d|set|is|of|to))"
         r"|nccl(?:unhandledcuda|system|internal|remote)error"
         r"|nccl watchdog.{0,40}(?:terminated|stuck)"
         r"|dist(?:backend|network|store)error|watchdog caught collective operation timeout"
@@ -109,7 +114,7 @@ FAILURES = (
         r"|loss (?:is|became|was) (?:not finite|non.?finite|infinite)|returned nan values"
         r"|(?<!no )\bnans? (?:was |were )?(?:detected|encountered)|tensor had (?:nan|inf) values"
         r"|minimum loss scale reached|loss scale already at minimum|found nan in local"
-        r"|invalid loss, terminating",
+        rf"|invalid loss, terminating|{_TABLE_ROW}[\d.\s]{{0,80}}nan\s",
     ),
     _rule(
         "divergence",
@@ -146,13 +151,14 @@ MARKS = (
     _rule(
         "exception",
         "error exception interrupt systemexit stopiteration",
-        r"(?:^|\]:? |\) |\| |^\d+: |\bE {2,})(?:\w+\.){0,12}"
+        r"(?:^|\]:? |\) |\| |\d[:z]? )(?:\w+\.){0,12}"
         r"(?:\w+(?:error|exception)|exception(?=:)|keyboardinterrupt|systemexit|stopiteration)"
         r"(?::(?!:)|\s*$|\()",
     ),
     _rule(
         "aside", "exceptionignored loggingerror atexit", r"exception ignored|logging error|atexit"
     ),
+    _rule("retry", "retry skipping", r"\b(?:retrying|will retry|skipping (?:this |the )?batch)"),
     _rule("thread", "exceptioninthread", r"exception in thread"),
     _rule(
         "exit",
@@ -169,8 +175,8 @@ MARKS = (
     ),
     _rule(
         "loss",
-        "loss 损失",
-        rf"(?:loss(?:[_/](?!scale|weight)\w{{1,30}})?|损失)(?:{_IS}|：){_NUMBER}",
+        "loss 损失 %|",
+        rf"(?:loss(?:[_/](?!scale|weight)\w{{1,30}})?|损失)(?:{_IS}|：){_NUMBER}|{_TABLE_ROW}",
     ),
     _rule(
         "counter",
@@ -207,9 +213,12 @@ MARKS = (
     ),
 )
 RULES = (*FAILURES, *NUISANCES, *MARKS)
-ANCHORS = tuple(dict.fromkeys(anchor for rule in RULES for anchor in rule.anchors))
 FAILURE_NAMES = frozenset(rule.name for rule in FAILURES)
-
+_TROUBLE = FAILURE_NAMES | {"header", "exception"}
+# `td_error: 0.3` and `MeanAbsoluteError: 0.3` are metrics.
+_EXCEPTION_NAME = re.compile(
+    r"(?<!_)(?:Error|Exception|Interrupt|Exit|Iteration)\b(?!\W{1,4}(?:tensor\()?\d+\.\d+\b(?!\.))"
+)
 _CODE = re.compile(
     r"\s*(?:\[rank\d+\]:\s*)?(?:#(?!#)|(?:raise|assert|return|import|def|class) \w|from \S+ import "
     r"|(?:except|if|elif|while|for|with)\b.*:\s*(?:#.*)?$|[\w.]+\((?!pid|\w+\)).*[\"'(,)]\s*$"
@@ -224,9 +233,11 @@ _TEXT_SAMPLE = re.compile(
     r"""\b(?:prompt|question|answer|response|completion|generated|prediction|hypothesis|reference"""
     r"""|sample|text|content)(?:[ _]\w+)?["']?\s?:"""
 )
-_HANDLED = re.compile(
-    r"warn|^w\d{4} |[\[:]w\d* |\bskip|\bretry|\brecover|falling back|reducing|not a failure|ignor"
+_WARNING = re.compile(r"warn|(?:^|[\[:] ?)[wi]\d* |ignor")
+_COPING = re.compile(
+    r"\bskip|\b(?:re)?trying|\bretry|\brecover|falling back|reducing|not a failure"
 )
+_FINAL = frozenset({"interrupted", "cancelled", "time_limit"})
 _NOT_PROGRESS = re.compile(r"^wandb:|namespace\(|\bsav(?:e|ed|ing)\b(?!.*loss)|warning|\bresum")
 _HELD_OUT = re.compile(r"(?<![a-z])(?:e?val|test|sanity|predict)")
 
@@ -240,20 +251,21 @@ def searched(line: str) -> str:
     return (line if len(line) <= MAX_SEARCHED else f"{line[:half]} {line[-half:]}").lower()
 
 
-def classify(line: str, shape: bytes) -> frozenset[str]:
-    """The names of the rules that a line meets, and `training` or `handled` where they apply."""
+def classify(line: str, rules: Iterable[Rule]) -> frozenset[str]:
+    """The names of those rules that a line meets, and `training` or `handled` where they apply."""
     low = searched(line)
-    matches = {
-        rule.name: match
-        for rule in RULES
-        if any(map(shape.__contains__, rule.anchors)) and (match := rule.pattern.search(low))
-    }
+    matches = {rule.name: match for rule in rules if (match := rule.pattern.search(low))}
     if not matches or (_CODE.match(low) and not matches.keys() & {"exception", "header", "bar"}):
         return frozenset()
     tags = {name for name, match in matches.items() if _is_meant(name, match, low)}
-    if tags & {*FAILURE_NAMES, "header", "exception"}:
+    if "exception" in tags and not _EXCEPTION_NAME.search(line[:MAX_SEARCHED]):
+        tags.remove("exception")
+    if tags & _TROUBLE:
         tags -= {"loss", "counter", "result", "finish", "launch"}
-        if _HANDLED.search(low) and "interrupted" not in tags:
+        start = min(matches[name].start() for name in tags & _TROUBLE)
+        # Advice in an exception's own message does not show that anything caught it.
+        is_coping = _COPING.search(low[:start] if "exception" in tags else low)
+        if (is_coping or _WARNING.search(low[:start][-200:])) and not tags & _FINAL:
             tags.add("handled")
     elif _NOT_PROGRESS.search(low):
         tags -= {"loss", "counter", "result"}

@@ -15,6 +15,7 @@ MAX_QUOTE = 300
 PROGRESS_TAGS = frozenset({"loss", "counter", "bar", "result", "training"})
 
 _ABOUT_NUMBERS = ("non_finite", "bad_gradient")
+_FROM_OUTSIDE = ("killed", "cancelled", "time_limit", "interrupted")
 _NUISANCES = frozenset(rule.name for rule in signals.NUISANCES)
 _PATTERNS = {rule.name: rule.pattern for rule in signals.RULES}
 _FRAME = re.compile(rb"(?:\[rank\d+\]: )?(?:\s{2,}|\xe2\x94\x82)")
@@ -107,6 +108,8 @@ class Story:
             self.farewell_line = line
         if "aside" in tags or ("thread" in tags and self.has_ended):
             self._aside_line = line
+        for failure in self.failures.values() if "retry" in tags else ():
+            failure.handled |= line - failure.last_line <= 2 and failure.kind not in _FROM_OUTSIDE
         for name in tags & _NUISANCES:
             first, count = self.nuisances.get(name) or (Quote(line, raw, name), 0)
             self.nuisances[name] = first, count + 1
@@ -116,9 +119,8 @@ class Story:
             self._header = Quote(line, raw, "header")
             self._header_tags = tags | ({"aside"} if line - self._aside_line <= 3 else set())
         inherited = self._header_tags if self._header and "exception" in tags else frozenset()
-        # Words such as "retry" in an exception's message do not show that anything caught it.
         handled, harmless = "handled" in (inherited or tags), "aside" in inherited
-        for kind in sorted(tags & signals.FAILURE_NAMES):
+        for kind in sorted(tags & signals.FAILURE_NAMES - ({"traceback"} if inherited else set())):
             self._record(kind, Quote(line, raw, kind), handled, harmless)
         if inherited:
             self._end_traceback(Quote(line, raw, "exception"))
@@ -182,7 +184,9 @@ class Story:
         if failure.kind == "bad_gradient":
             return 1
         is_slight = failure.handled or failure.harmless or failure.kind in _ABOUT_NUMBERS
-        if is_slight or self.launches > failure.launch:
+        # Without an exception or a signal, no dying process is still flushing its output.
+        is_dying = any(one.kind in ("traceback", *_FROM_OUTSIDE) for one in self.failures.values())
+        if is_slight or not is_dying or self.launches > failure.launch:
             return LINES_AFTER_A_LAUNCH
         return LINES_THAT_PROVE_RECOVERY
 

@@ -101,9 +101,11 @@ def _peers(holder: str, groups: dict[str, list[Metric]], metrics: Sequence[Metri
 
 def matches(name: str, metrics: Sequence[Metric]) -> list[Metric]:
     base = model.base_of(name)
-    return [m for m in metrics if name in (m.name, m.key) or m.base == base] or [
-        m for m in metrics if _is_filed_as(m.name, base)
-    ]
+    return (
+        [m for m in metrics if name in (m.name, m.key) or m.base == base]
+        or [m for m in metrics if _is_filed_as(m.name, base)]
+        or [m for m in metrics if m.base in (f"{base}_mean", f"mean_{base}")]
+    )
 
 
 def _is_filed_as(name: str, base: str) -> bool:

@@ -28,6 +28,7 @@ _SETTINGS = re.compile(r"_?(?:configs?|cfg|args|hparams|hyper_?parameters|settin
 _HISTORIES = re.compile(r"log_history|history|logs?|metrics|epochs|curves?")
 _SEED_COLUMN = re.compile(r"(?:random_)?seed|fold")
 _SEED_GROUP = re.compile(r"(?:per_|by_)?(?:seeds?|folds?)")
+_SUBJECT = re.compile(r"name|(?:model|method|variant|config|run|arm|exp\w*|setting)(?:_name|_id)?")
 _CURVE_FILE = re.compile(r"hist|curve|log|metrics|progress", re.I)
 
 
@@ -178,20 +179,16 @@ def number_in(value: Any) -> float | None:
 def is_history(rows: Sequence[Record]) -> bool:
     """Rows that follow one run through time, as against one row for each model or data set."""
     keys = {key for row in rows for key in row}
-    kinds = {steps.counter_kind(key) for key in keys}
-    own = {*records.NAME_KEYS, *records.SPLIT_KEYS} if "value" in keys else {*records.SPLIT_KEYS}
-    labels = [key for key in _text_columns(rows) if key not in own and not _is_clock(key, rows)]
-    counter = min(filter(steps.counter_kind, keys), key=steps.counter_rank, default=None)  # type: ignore[arg-type]
-    counts = [count for row in rows if (count := number_in(row.get(counter or ""))) is not None]
-    if len(set(counts)) > 1 and kinds & {"step", "epoch"}:
-        named = any(re.search("model|name|method|variant|config|run|arm", key) for key in labels)
-        return not named
+    counters = sorted(filter(steps.counter_kind, keys), key=lambda k: steps.counter_rank(k) or 0)
+    counts = [
+        n for key in counters[:1] for row in rows if (n := number_in(row.get(key))) is not None
+    ]
+    labels = _text_columns(rows)
+    if len(set(counts)) > 1 and steps.counter_kind(counters[0]) != "doubtful":
+        subjects = set(filter(_SUBJECT.fullmatch, labels))
+        return not subjects - ({*records.NAME_KEYS} if "value" in keys else set())
     rising = len(set(counts)) == len(rows) and counts == sorted(counts)
-    return len(rows) > 1 and not _text_columns(rows) and (rising or any(map(names.is_loss, keys)))
-
-
-def _is_clock(key: str, rows: Sequence[Record]) -> bool:
-    return bool(re.match(r"\d{4}-\d\d|\d\d:\d\d", str(rows[0].get(key))))
+    return len(rows) > 1 and not labels and (rising or any(map(names.is_loss, keys)))
 
 
 def _text_columns(rows: Sequence[Record]) -> list[str]:

@@ -23,7 +23,7 @@ _RATE_NAME = re.compile(
     r"(?<![^_])(?:\w*bleu|rouge\w*|wer|cer|winrate|(?<!frame_)(?<!sample_)(?<!bit_)rate)\d*(?![^_])"
     r"|^(?:top_?\d_)?err(?:or)?$|(?<!学习)率$"
 )
-_NOT_A_RATE = re.compile(r"(?<![^_])(?:loss|time|count|num|n|steps?|epoch|per|k)(?![^_])")
+_NOT_A_RATE = re.compile(r"(?<![^_])(?:loss|time|count|num|n|steps|per|k)(?![^_])")
 _SUFFIXES = {
     **dict.fromkeys(("pct", "percent", "percentage", "pp"), PERCENT),
     **dict.fromkeys(("frac", "fraction"), FRACTION),

@@ -28,6 +28,12 @@ class Mask:
     def __call__(self, text: str) -> str:
         for value in self.values:
             text = text.replace(value, nested.MASK)
+            # A long line is quoted in part, and may be cut inside a value.
+            for size in range(len(value) - 1, 2 * MIN_SECRET_LENGTH - 1, -1):
+                if text.endswith(value[:size]):
+                    text = text[:-size] + nested.MASK
+                if text.startswith(value[-size:]):
+                    text = nested.MASK + text[size:]
         return nested.masked_text(text)
 
 

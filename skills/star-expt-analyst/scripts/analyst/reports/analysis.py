@@ -73,12 +73,15 @@ def _scope(result: Analysis, pen: Pen) -> str:
     target, stock = result.target, result.inventory
     power = min(max(len(str(stock.bytes)) - 1, 0) // 3, 4)
     size = f"{markdown.number(stock.bytes / 1000**power, 3)} {' kMGT'[power].strip()}B"
+    siblings = ", ".join(map(code, result.sibling_runs))
     items = [
         pen("Run: ", "Run：")
         + code(target.show(target.run) if target.project else result.run)
         + pen(f" ({counted(stock.files, 'file')}, {size})", f"（{stock.files:,} 个文件，{size}）"),
         pen("Plan: ", "计划：") + (code(result.plan) if result.plan else pen("none", "无")),
         result.root_plan and pen("Root plan: ", "根计划：") + code(result.root_plan),
+        siblings and pen("Sibling runs: ", "同系列 run：") + siblings,
+        result.commit and pen("Code commit: ", "代码提交：") + code(result.commit, 60),
         pen(
             f"Read: {counted(len(result.logs), 'log')} and "
             f"{counted(len(result.metrics), 'metric')}. "

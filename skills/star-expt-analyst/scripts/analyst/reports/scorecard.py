@@ -53,12 +53,22 @@ def _rows(row: Row, pen: Pen) -> Iterator[list[str]]:
             code(check.metric),
             value + _place(check, pen) if value and value != markdown.UNKNOWN else NOTHING,
             str(check.n or 1) if check.citations else NOTHING,
-            NOTHING if check.spread is None else f"sd {markdown.number(check.spread, 3)}",
+            _spread(check, pen),
             pen.term(check.split) if check.citations else NOTHING,
             code(check.threshold) if check.threshold else NOTHING,
             status if index == 0 else "",
             _sources(check),
         ]
+
+
+def _spread(check: Check, pen: Pen) -> str:
+    if check.spread is None:
+        return NOTHING
+    sd = f"sd {markdown.number(check.spread, 3)}"
+    if check.range is None:
+        return sd
+    median, low, high = map(citations.shown, (check.median, *check.range))
+    return pen(f"{sd}; median {median}, {low} to {high}", f"{sd}；中位数 {median}，{low} 至 {high}")
 
 
 def _place(check: Check, pen: Pen) -> str:
