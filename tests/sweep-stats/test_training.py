@@ -294,3 +294,20 @@ def test_a_real_hydra_multirun(corpus):
     means = {group["config"]["data.n_labeled"]: group["mean"] for group in document["groups"]}
     assert means == approx({100: 1.079875, 1000: 0.8934364})
     assert (len(document["skipped"]), document["verdict"]["code"]) == (8, "untested")
+
+
+def test_each_configuration_has_its_percentage_from_the_reference(grid):
+    best, other = np.mean(LOSSES[0.001]), np.mean(LOSSES[0.01])
+    assert by_lr(report(grid))[0.01]["vs_reference"]["delta_pct"] == approx(
+        100 * (other / best - 1)
+    )
+    assert f"| {other / best - 1:+.1%} |" in text(grid)
+
+
+def test_configurations_of_different_lengths_are_pointed_out(tmp_path, grid):
+    for steps in (5, 6):
+        for seed in range(3):
+            config = {"steps": steps, "seed": seed}
+            write_training_run(tmp_path / "s" / f"{steps}_{seed}", {"loss": seed}, config, steps)
+    assert "steps=6 ends at" in warnings(report(tmp_path / "s"))["lengths_differ"]
+    assert "lengths_differ" not in warnings(report(grid))

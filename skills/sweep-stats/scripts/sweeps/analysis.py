@@ -59,6 +59,8 @@ def analyse(sweep: Sweep, baseline: Sweep | None, options: Options) -> Result:
     if baseline:
         parts = {id(one.baseline): one.baseline for one in found if one.baseline}
         notices += checks.of_sweep(baseline, list(parts.values()), keys if len(parts) > 1 else ())
+    compared = {one.name if keys else "the sweep": one.runs for one in found}
+    notices += checks.of_lengths(compared | {"the baseline": baseline.runs if baseline else ()})
     notices += checks.of_metrics([metric for group in groups for metric in group.metrics])
     result = Result(
         sweep=_side(sweep),

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from common import markdown
 from common.problems import Notice, counted, listed
@@ -104,6 +104,18 @@ def _of_reps(sweep: Sweep, parts: Sequence[Sequence[Run]]) -> Iterator[Notice]:
             "uneven_reps",
             f"{sweep.path}: seeds have different numbers of reps, so means and bands weigh some "
             "seeds more than others. Go by the figures over seeds, which weigh them equally.",
+        )
+
+
+def of_lengths(parts: Mapping[str, Sequence[Run]]) -> Iterator[Notice]:
+    """`parts` are the sets of runs that are compared with each other, by name."""
+    steps = {name: [run.last_step for run in runs if run.last_step] for name, runs in parts.items()}
+    ends = {name: markdown.number(max(found), 9) for name, found in steps.items() if found}
+    if len(set(ends.values())) > 1:
+        yield Notice(
+            "lengths_differ",
+            f"The lengths differ ({_some(f'{name} ends at {end}' for name, end in ends.items())}), "
+            "so a difference may come from the budget alone. Report the budget with the result.",
         )
 
 

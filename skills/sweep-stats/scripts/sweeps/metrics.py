@@ -52,6 +52,7 @@ class Contrast:
     p: float
     p_holm: float
     differs: bool
+    delta_pct: float | None
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ def describe(name: str, sample: Sample, baseline: Sample | None = None) -> Metri
 def _change(a: Sample, b: Sample) -> Change:
     before, after = _mean(a.values), _mean(b.values)
     delta = None if before is None or after is None else after - before
-    delta_pct = _percent(delta, before)
+    delta_pct = percent_change(delta, before)
     testable = min(len(a.values), len(b.values)) > 1
     p = stats.welch(a.values, b.values).p if testable else None
     effect = stats.cohens_d(a.values, b.values) if testable else None
@@ -125,7 +126,7 @@ def _change(a: Sample, b: Sample) -> Change:
         baseline_non_finite=a.non_finite,
         baseline_zero_filled=a.zero_filled,
         direction=None if delta is None else "up" if delta > 0 else "down" if delta else "same",
-        delta_pct_seed=_percent(by_seed.delta, seed_base) if by_seed else None,
+        delta_pct_seed=percent_change(by_seed.delta, seed_base) if by_seed else None,
         ci95_pct_seed=(
             (100 * bounds[0] / abs(seed_base), 100 * bounds[1] / abs(seed_base))
             if bounds and seed_base
@@ -148,7 +149,7 @@ def _mean(values: Sequence[float]) -> float | None:
     return mean if abs(mean) > math.ulp(max(map(abs, values))) else 0.0
 
 
-def _percent(delta: float | None, base: float | None) -> float | None:
+def percent_change(delta: float | None, base: float | None) -> float | None:
     if delta is None or base is None or (delta and not base):
         return None
     return 100 * (delta / abs(base)) if delta else 0.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from common import stats
-from sweeps.metrics import Contrast, Metric
+from sweeps.metrics import Contrast, Metric, percent_change
 from sweeps.samples import seed_test
 
 # Past this, only the reference's pairs are tested and the rest count as p = 1, which is cautious.
@@ -54,8 +54,16 @@ def rank(
         samples = [by_group[group].sample for group in tests]
         rest = (seed_test(a, b) for a, b in combinations(samples, 2))
         p_values += [1.0] * pairs if pairs > MAX_PAIRS else [test.p for test in rest if test]
+    base = means.get(reference)
     contrasts = {
-        group: Contrast(test.delta, test.test, test.p, adjusted, adjusted < stats.ALPHA)
+        group: Contrast(
+            test.delta,
+            test.test,
+            test.p,
+            adjusted,
+            adjusted < stats.ALPHA,
+            percent_change(test.delta, base),
+        )
         for (group, test), adjusted in zip(tests.items(), stats.holm(p_values), strict=False)
     }
     ranking = Ranking(

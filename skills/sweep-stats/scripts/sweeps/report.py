@@ -182,10 +182,15 @@ def _ranking(result: Result, ranking: Ranking, limit: int | None) -> Iterator[st
         metric = groups[name].metric(ranking.field)
         test = metric.vs_reference
         if test:
-            figures = [markdown.signed(test.delta), markdown.p_value(test.p_holm)]
+            figures = [
+                markdown.signed(test.delta),
+                percent(test.delta_pct),
+                markdown.p_value(test.p_holm),
+            ]
             reading = "**differs**" if test.differs else "cannot be told apart"
         else:
-            figures, reading = ["", ""], "reference" if name == ranking.reference else "not tested"
+            figures = ["", "", ""]
+            reading = "reference" if name == ranking.reference else "not tested"
         runs = f"{metric.n} ({counted(metric.n_seeds, 'seed')})"
         rows.append(
             [
@@ -197,12 +202,15 @@ def _ranking(result: Result, ranking: Ranking, limit: int | None) -> Iterator[st
                 reading,
             ]
         )
-    header = ["Configuration", "n", "Mean ± sd", "95% interval", "Δ", "p (Holm)", "Reading"]
+    header = ["Configuration", "n", "Mean ± sd", "95% interval", "Δ", "Δ%", "p (Holm)", "Reading"]
     yield f"### {_metric_name(ranking.field, result.groups[0].metric(ranking.field), limit)}"
     yield _table(header, rows, limit)
     if ranking.comparisons:
         pairs = counted(ranking.comparisons, "pair")
-        yield "Intervals, Δ and tests are over per-seed means. " + (
+        yield (
+            "Δ is from the reference. Intervals, Δ and tests are over seeds; "
+            "a run without a known seed is its own. "
+        ) + (
             f"Holm's correction covers {pairs} with the baseline."
             if ranking.chosen_by == "baseline"
             else f"The reference was picked for its {ranking.chosen_by} mean, so Holm's correction "
