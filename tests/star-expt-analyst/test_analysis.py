@@ -302,6 +302,13 @@ def test_completion_takes_nothing_on_trust(project):
     assert "## 8. 建议与转交" in call("narrow").out
 
 
+def test_a_number_that_only_the_console_showed_is_doubtful_and_no_blocker(project):
+    edit(project / "wkdrs/01_narrow/EXEC_LOG.md", "val_acc = 0.71", "loss 0.6756, f1 0.333")
+    found = result("narrow", "--expect", "val_acc > 0.5")
+    assert found["verdict"] == "met"
+    assert seen(found, "B", "major").endswith("quotes f1 0.333, which is not in results.json.")
+
+
 def test_a_log_that_rounds_a_miss_up_to_a_pass_is_a_blocker(project):
     edit(project / "wkdrs/01_narrow/results.json", "0.71", "0.7096")
     assert "only by rounding" in seen(

@@ -154,6 +154,38 @@ def test_tables_as_people_save_them(tmp_path, table, expect, source):
     assert (found["status"], found["source"]) == ("met", source)
 
 
+def test_arms_in_one_file_may_have_different_seeds(tmp_path):
+    table = "model,seed,acc\nours,0,0.9\nours,1,0.8\nbase,0,0.5\nbase,1,0.6\nbase,2,0.7\n"
+    found = row(write(tmp_path, {"results.csv": table}), "ours.acc - base.acc = 0.25")
+    assert (found["status"], found["n"]) == ("met", 2)
+
+
+def test_rows_without_a_label_of_their_own_do_not_hide_in_another_row(tmp_path):
+    table = "model,split,acc\nours,test,0.9\nours,val,0.8\nbase,test,0.5\n"
+    run = write(tmp_path, {"results.csv": table})
+    assert [row(run, f"{name} > 0")["value"] for name in ("ours.val.acc", "base.test.acc")] == [
+        0.8,
+        0.5,
+    ]
+    assert row(run, "test_acc > 0.6")["status"] == "unmeasurable"
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        "Eval batch 1/2 acc: 0.70\nEval batch 2/2 acc: 0.95\nFinal accuracy: 0.81\n",
+        "Evaluating\n[1/2] acc: 0.70\n[2/2] acc: 0.95\naccuracy: 0.81\n",
+    ],
+)
+def test_an_evaluation_s_summary_outranks_its_last_batch(tmp_path, log):
+    assert row(write(tmp_path, {"eval.log": log}), "accuracy >= 0.82")["value"] == 0.81
+
+
+def test_a_table_of_settings_is_not_a_curve_with_a_last_value(tmp_path):
+    table = "lr,val_acc,val_loss\n0.1,0.7,0.9\n0.01,0.6,0.3\n0.001,0.9,1.2\n"
+    assert row(write(tmp_path, {"results.csv": table}), "val_acc > 0.8")["status"] == "unmeasurable"
+
+
 def test_a_metric_without_a_threshold_is_not_graded(tmp_path):
     found = result(
         write(tmp_path, {"results.json": {"acc": 0.9, "f1": 0.5}}), "--expect", "acc > 0.8"

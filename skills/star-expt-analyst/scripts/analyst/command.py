@@ -182,10 +182,10 @@ def _verify(argument: str | None, options: argparse.Namespace) -> int:
     return 0 if result.ok else 1
 
 
-# Each mode with the flags that only it takes. aggregate always writes, so --write adds nothing.
+# Each mode with its own flags. aggregate always writes, and verify always gates.
 _MODES: dict[str, tuple[Callable[[str | None, argparse.Namespace], int], tuple[str, ...]]] = {
     "analyse": (_analyse, ("plan", "criteria", "expect", "write", "gate")),
     "aggregate": (_aggregate, ("claims", "approve", "out", "write")),
     "watch": (_watch, ()),
-    "verify": (_verify, ()),
+    "verify": (_verify, ("gate",)),
 }

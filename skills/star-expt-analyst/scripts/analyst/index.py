@@ -70,6 +70,4 @@ def render(index: Index, *, everything: bool) -> str:
         "No run was found here. Give a run folder or a log as the argument.",
         "这里没有找到 run。请把 run 目录或日志作为参数传入。",
     )
-    return markdown.document(
-        [table, question if rows else nothing, markdown.warnings(index.warnings)]
-    )
+    return markdown.document([table, question if rows else nothing, pen.warnings(index.warnings)])

@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -12,6 +12,7 @@ from analyst.audit import routing
 from analyst.health import assess, liveness, scan
 from analyst.health.assess import Examiner
 from analyst.health.findings import Finding
+from analyst.health.story import Story
 from analyst.metrics.shelf import Shelf
 from analyst.project import star
 from analyst.project.targets import Target, relative
@@ -24,6 +25,7 @@ from common.problems import InputError, Notice, counted
 
 MAX_WORDS = 199
 MAX_SIGNALS = 5
+SAME_MOMENT = 60
 
 _STATES = {
     "running": (
@@ -93,49 +95,47 @@ def _shower(target: Target) -> Callable[[Path], str]:
     return lambda path: relative(path, here) if here in path.parents else path.as_posix()
 
 
+def _latest_line(path: Path, shelf: Shelf) -> tuple[int, str] | None:
+    """A log's latest progress, or else the line of a file's last metric."""
+    story = shelf.stories.get(path)
+    if story and story.progress:
+        return story.progress.line, story.progress.text
+    own = (metric.series.lines for metric in shelf.read(path) if metric.series.source == path)
+    line = max((int(lines[-1]) for lines in own if lines is not None), default=0)
+    return (line, scan.quoted(path, [line]).get(line, "")) if line else None
+
+
+def _state(health: Sequence[Finding], current: set[Path], story: Story | None, idle: float) -> str:
+    """A failure stops the job if it is in the current logs, or as recent as they are."""
+    stems, since = {path.with_suffix("") for path in current}, time.time() - idle - SAME_MOMENT
+    failed = [finding.path for finding in health if finding.severity == "blocker"]
+    if any(path.with_suffix("") in stems or _modified(path) >= since for path in failed):
+        return "stopped"
+    if story and (story.has_ended or liveness.is_complete(story)):
+        return "ended"
+    return "quiet" if idle > liveness.patience(story) else "running"
+
+
 def look(target: Target, lang: str | None) -> Watch:
     shelf, show = Shelf(), _shower(target)
     examiner = Examiner(shelf, show, target.mask, watching=True)
     health, logs = examiner.findings(target.run), examiner.logs(target.run)
-    curves = {m.file: m.series for m in shelf.metrics_of(target.run) if m.series.axis}
-    sources = sorted({*logs, *curves}, key=lambda path: (_modified(path), path))
-    if not sources:
-        cause = (
-            shelf.notices[0].message
-            if shelf.notices
-            else "Give a text log, or the folder that the job writes to."
-        )
+    histories = {metric.file for metric in shelf.metrics_of(target.run) if metric.series.axis}
+    newest_first = sorted({*logs, *histories}, key=lambda p: (_modified(p), p), reverse=True)
+    if not newest_first:
+        causes = [notice.message for notice in shelf.notices]
         raise InputError(
             f"{target.run}: has no log or metric history to watch. "
-            f"{cause}{siblings.hint(target.run, SKILL)}"
+            f"{next(iter(causes), 'Give a text log, or the folder that the job writes to.')}"
+            f"{siblings.hint(target.run, SKILL)}"
         )
-    newest = sources[-1]
+    newest = newest_first[0]
     idle = time.time() - _modified(newest)
-    moving = next((p for p in reversed(sources) if p in logs and logs[p].progress), None)
-    story = logs.get(moving or newest)
-    progress = None
-    if moving and story and story.progress:
-        progress = Progress(show(moving), story.progress.line, target.mask(story.progress.text))
-    elif lined := [p for p in sources if p in curves and curves[p].lines is not None]:
-        metrics = [m.series for m in shelf.read(lined[-1])]
-        line = max(int(series.lines[-1]) for series in metrics if series.lines is not None)
-        text = scan.quoted(curves[lined[-1]].source, [line]).get(line, "")
-        progress = Progress(show(curves[lined[-1]].source), line, target.mask(text))
-    current = {path.with_suffix("") for path in (newest, moving or newest)}
-    if any(
-        f.severity == "blocker"
-        and (f.path.with_suffix("") in current or _modified(f.path) >= _modified(newest) - 60)
-        for f in health
-    ):
-        state = "stopped"
-    elif story and (story.has_ended or liveness.is_complete(story)):
-        state = "ended"
-    else:
-        state = (
-            "quiet"
-            if idle > (liveness.patience(story) if story else liveness.STALL_SECONDS)
-            else "running"
-        )
+    with_progress = (path for path in newest_first if path in logs and logs[path].progress)
+    moving = next(with_progress, newest)
+    state = _state(health, {newest, moving}, logs.get(moving), idle)
+    latest = _latest_line(moving, shelf)
+    progress = Progress(show(moving), latest[0], target.mask(latest[1])) if latest else None
     urgent = routing.most_urgent(health)
     fix = routing.remedy(urgent) if urgent and (urgent.undermines or state != "ended") else None
     moment = datetime.fromtimestamp(_modified(newest)).astimezone().isoformat(timespec="seconds")

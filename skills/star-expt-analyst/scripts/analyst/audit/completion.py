@@ -5,18 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from analyst.audit import places
+from analyst.audit import misquotes, places
 from analyst.criteria.scoring import Row
-from analyst.metrics import citations, model, quoted
 from analyst.metrics.shelf import Shelf
 from analyst.observations import Observation
 from analyst.project import documents, execution, star
-from analyst.project.execution import Step
 from analyst.project.targets import Target
 from analyst.words import Text
 from common import files
 from common.problems import listed
-from common.training import names
 
 
 @dataclass(frozen=True)
@@ -86,8 +83,10 @@ def check(target: Target, shelf: Shelf, scorecard: Sequence[Row]) -> Completion:
             )
             seen.append(Observation("B", "blocker", at(step.line), message))
         paths = [path for matches in artifacts.values() for path in matches]
-        cited = [path for matches in found(step.check).values() for path in matches] or paths
-        seen += _misquotes(step, cited, at(step.line), shelf, scorecard)
+        cited = [path for matches in found(step.check).values() for path in matches]
+        if step.status == "done":
+            checker = misquotes.Checker(step, at(step.line), shelf, target.run, scorecard)
+            seen += checker.against(cited or paths, is_cited=bool(cited))
         corroborated = not lacking if artifacts else None
         shown = tuple(map(target.show, paths[:20]))
         name, artifact = target.mask(step.name), target.mask(step.artifact)
@@ -120,65 +119,6 @@ def check(target: Target, shelf: Shelf, scorecard: Sequence[Row]) -> Completion:
 
 def _has_content(path: Path) -> bool:
     return files.is_file(path) or star.has_artifacts(path)
-
-
-def _misquotes(
-    step: Step, cited: Sequence[Path], where: str, shelf: Shelf, scorecard: Sequence[Row]
-) -> Iterator[Observation]:
-    """Named numbers in a done step's check that its files do not bear out."""
-    metrics = [m for path in cited[:20] for m in shelf.metrics_of(path) if not m.partial]
-    for number in quoted.numbers_in(step.check) if step.status == "done" else ():
-        name = quoted.name_before(step.check[: number.start])
-        if not name or not number.is_measurement:
-            continue
-        same = [m for m in metrics if m.base == model.base_of(name)]
-        same = [
-            m
-            for m in same
-            if model.split_of(name) in ("", m.split) or m.split in ("unknown", "eval")
-        ]
-        is_metric = names.goal_of(name) is not None and names.clock_unit(name) is None
-        lasts = [float(metric.series.values[-1]) for metric in same]
-        values = [value for metric in same for value in metric.series.values.tolist()]
-        values += [sum(lasts) / len(lasts)] if lasts else []
-        values += [] if same else [v for m in metrics for v in m.series.values.tolist()]
-        in_other_unit = [value * factor for value in values for factor in (100, 0.01)]
-        if (same or (is_metric and metrics)) and not number.is_among(values + in_other_unit):
-            actual = citations.shown(lasts[0]) if lasts else ""
-            yield Observation(
-                "B",
-                "blocker",
-                where,
-                Text(
-                    f"Step {step.name} quotes {name} {number.text}, which is not in {cited[0].name}"
-                    + (f" (it has {actual})." if actual else "."),
-                    f"步骤 {step.name} 引用了 {name} {number.text}，但 {cited[0].name} 中没有"
-                    + (f"（实际为 {actual}）。" if actual else "。"),
-                ),
-            )
-        elif same and _rounds_to_a_pass(number, scorecard, lasts):
-            yield Observation(
-                "D",
-                "blocker",
-                where,
-                Text(
-                    f"Step {step.name} quotes {name} as {number.text}, "
-                    "which meets the threshold only by rounding.",
-                    f"步骤 {step.name} 把 {name} 写作 {number.text}，只是因四舍五入才达到阈值。",
-                ),
-            )
-
-
-def _rounds_to_a_pass(
-    number: quoted.Quoted, scorecard: Sequence[Row], values: Sequence[float]
-) -> bool:
-    missed = [
-        c for row in scorecard if row.status == "not met" for c in row.checks if c.value in values
-    ]
-    return any(
-        check.holds is False and number.rounds(check.value or 0) and number.is_among(check.bounds)
-        for check in missed
-    )
 
 
 def _contradiction(status: str, steps: Sequence[StepCheck], where: str) -> Iterator[Observation]:

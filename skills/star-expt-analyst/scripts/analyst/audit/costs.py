@@ -32,18 +32,17 @@ def observations(target: Target, baselines: Iterable[Target]) -> Iterator[Observ
     spent, where = _total(cost.actual for cost in costs), target.show(target.run / execution.LOG)
     if not spent:
         return
-    references: list[tuple[Text, float, float, Severity]] = [
-        (Text("its estimate", "其预计"), _total(c.expected for c in costs), GAP, "minor"),
-        (Text("the root plan's budget", "根计划预算"), _budget(target), 1, "major"),
+    estimate, budget = _total(cost.expected for cost in costs), _budget(target)
+    references: list[tuple[Text, float, bool, Severity]] = [
+        (Text("its estimate", "其预计"), estimate, spent >= GAP * estimate, "minor"),
+        (Text("the root plan's budget", "根计划预算"), budget, spent > budget, "major"),
     ]
     for baseline in baselines:
         theirs = _total(cost.actual for cost in baseline.execution.costs())
         name = Text(f"the baseline run {baseline.run.name}", f"基线 run {baseline.run.name}")
-        references.append((name, theirs, GAP if spent > theirs else 0, "major"))
-    for name, hours, factor, severity in references:
-        if hours and (
-            spent > hours and spent >= factor * hours if factor else hours >= GAP * spent
-        ):
+        references.append((name, theirs, max(spent, theirs) >= GAP * min(spent, theirs), "major"))
+    for name, hours, is_far, severity in references:
+        if hours and is_far:
             message = Text(
                 f"The run took {number(spent)} GPU-hours, against {number(hours)} for {name}.",
                 f"该 run 用了 {number(spent)} GPU 小时，而{name.zh}为 {number(hours)}。",

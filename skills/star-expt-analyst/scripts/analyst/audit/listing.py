@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from analyst.criteria.binding import Bound
 from analyst.criteria.checks import Check
 from analyst.criteria.scoring import Row, Scorer
-from analyst.metrics import citations
+from analyst.metrics import citations, units
 from analyst.metrics.citations import Citation
 from analyst.metrics.model import Metric
 from analyst.metrics.selectors import Selector
@@ -83,7 +83,7 @@ def _listed(group: list[Metric], target: Target, is_scored: bool) -> Listed:
     return Listed(
         metric=first.name,
         value=values[0] if len(values) == 1 else stats.mean(values) if is_finite else math.nan,
-        unit=first.series.unit,
+        unit="%" if units.unit_of(first, ()) == units.PERCENT else first.series.unit,
         split=first.split,
         source=cited[0].source,
         points=len(first.series.values),

@@ -54,9 +54,13 @@ class Examiner:
             self.shelf.notices.append(
                 Notice(
                     "sampled",
-                    f"{listed(sampled)}: every line was searched for failures, but curves come "
-                    "from the start, the end and even samples, so a brief spike or restart can "
-                    "be missed. Log metrics to JSON lines to have them read in full.",
+                    Text(
+                        f"{listed(sampled)}: every line was searched for failures, but curves come "
+                        "from the start, the end and even samples, so a brief spike or restart can "
+                        "be missed. Log metrics to JSON lines to have them read in full.",
+                        f"{listed(sampled)}：每一行都已搜索故障，但曲线取自开头、结尾和均匀抽样，"
+                        "可能漏掉短暂的尖峰或重启。把指标记入 JSON lines 即可完整读取。",
+                    ),
                 )
             )
         return sorted(
@@ -85,7 +89,7 @@ class Examiner:
             is_paired = "tfevents" in metric.file.name and metric.file.parent.name in names.SPLITS
             source = metric.file.parent.parent if is_paired else metric.file
             name = names.in_split(metric.name, metric.split if metric.split in names.SPLITS else "")
-            sources.setdefault((source, metric.seed), {})[name] = metric.series
+            sources.setdefault((source, metric.seed), {})[name] = replace(metric.series, name=name)
         signs = [sign for series in sources.values() for sign in _one_a_kind(curves.signs(series))]
         quotes = {
             path: scan.quoted(path, {sign.line for sign in signs if sign.series.source == path})

@@ -11,7 +11,7 @@ from analyst.observations import Severity
 from analyst.words import Text
 from common.markdown import number, percent
 from common.training import names, stability
-from common.training.model import Floats, Series
+from common.training.model import Floats, Run, Series
 
 _STAND_IN = re.compile(r"r?mse|mae|nll|xent|cross_?entropy|ppl|bpb|bpc")
 
@@ -49,9 +49,9 @@ def signs(curves: Mapping[str, Series]) -> list[Sign]:
     held_out = curves.get(names.find_held_out_loss(curves) or "")
     gradient = curves.get(names.find_grad_norm(curves) or "")
     loss = train or held_out
-    shape = (_diverged(loss) or flat(loss)) if loss else None
+    shape = (_diverged(curves, loss) or flat(loss)) if loss else None
     if train and held_out:
-        shape = shape or overfitting(train, held_out) or _diverged(held_out)
+        shape = shape or _diverged(curves, held_out) or overfitting(train, held_out)
     shape = shape or (plateau(held_out or loss) if loss else None)
     stuck = next(filter(None, map(_constant, curves.values())), None)
     return [*found, *filter(None, (shape, stuck, _blown_up(gradient) if gradient else None))]
@@ -107,8 +107,9 @@ def _restarts(curves: Mapping[str, Series]) -> Iterator[Sign]:
         yield Sign("restart", "minor", series, back.line, message, len(series.restarts))
 
 
-def _diverged(series: Series) -> Sign | None:
-    finding = stability.divergence(series)
+def _diverged(curves: Mapping[str, Series], series: Series) -> Sign | None:
+    run = Run(series.source, "", (), tuple(curves), curves, None, None, None, None, ())
+    finding = stability.divergence_in(run, series.name)
     if finding is None:
         return None
     place, end = stability.place(series, finding.index), number(_finite(series)[1][-1])

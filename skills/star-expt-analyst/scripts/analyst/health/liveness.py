@@ -47,9 +47,9 @@ def stops_short(story: Story) -> bool:
     return is_last and count[0] + 1 < NEARLY_DONE * count[1]
 
 
-def patience(story: Story) -> float:
+def patience(story: Story | None) -> float:
     """Seconds of silence after which a job counts as stalled."""
-    pace = _PACE.search(story.progress.text) if story.progress else None
+    pace = _PACE.search(story.progress.text) if story and story.progress else None
     return max(STALL_SECONDS, STALL_PACES * float(pace[1]) if pace else 0)
 
 

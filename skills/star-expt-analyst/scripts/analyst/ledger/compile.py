@@ -80,16 +80,9 @@ def aggregate(
         scope.stem if scope else pen(name, "全部计划"), found, gaps, mapping, pen, later=later
     )
     changes = tuple(_changes(old, documents.parse(text, path))) if old and found else ()
-    is_same = changes and all(change.change == "unchanged" for change in changes)
-    status = (
-        "no_reports"
-        if not found
-        else "unchanged"
-        if is_same
-        else "needs_approval"
-        if old and not approve
-        else "written"
-    )
+    status = "needs_approval" if old and not approve else "written"
+    if all(change.change == "unchanged" for change in changes) and (old or not found):
+        status = "unchanged" if found else "no_reports"
     if status == "written":
         files.write_atomic(path, _head(name, found, pen.lang) + text + _embedded(mapping))
     return Ledger(
@@ -218,14 +211,20 @@ def _warnings(found: Sequence[Entry], mapping: ClaimsMap) -> Iterator[Notice]:
     if unfinished := [entry.run for entry in found if not entry.is_finished]:
         yield Notice(
             "unfinished_report",
-            f"The reports of {listed(unfinished)} still have empty slots. "
-            "Their numbers are verified and counted; finish their prose.",
+            Text(
+                f"The reports of {listed(unfinished)} still have empty slots. "
+                "Their numbers are verified and counted; finish their prose.",
+                f"{listed(unfinished)} 的报告仍有待写处。其数字已核验并计入，请补完文字。",
+            ),
         )
     if found and not mapping.claims:
         yield Notice(
             "no_claims",
-            "No claims map was given, so every run is under Other Runs. "
-            "Group them by claim with --claims.",
+            Text(
+                "No claims map was given, so every run is under Other Runs. "
+                "Group them by claim with --claims.",
+                "未提供主张映射，所有 run 都列在“其他 run”之下。可用 --claims 按主张分组。",
+            ),
         )
 
 
@@ -255,7 +254,7 @@ def render(ledger: Ledger, *, everything: bool) -> str:
         headline,
         changes,
         stale and pen(f"Newer reports: {stale}.", f"有更新的报告：{stale}。"),
-        markdown.warnings(ledger.warnings),
+        pen.warnings(ledger.warnings),
     ]
     room = markdown.MAX_REPORT_CHARACTERS - len(markdown.document(parts)) - 200
     lines = ledger.text.strip().split("\n")

@@ -7,14 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from analyst.metrics import model
-from analyst.metrics.model import Metric
+from analyst.metrics.model import Metric, Rank
 from analyst.metrics.selectors import Selector, UnmeasurableError
 from analyst.metrics.shelf import Shelf
 from analyst.words import Text
 from common.problems import listed, nearest
 from common.training import names
 
-_ANOTHER_THING = re.compile(r"base|target|thresh|prev|ref|best|min|max|std|teacher|control", re.I)
+_ANOTHER_THING = re.compile(
+    r"baseline|target|thresh|prev|ref|best|min|max|std|teacher|control", re.I
+)
 
 
 class AbsentError(UnmeasurableError):
@@ -101,9 +103,11 @@ def _peers(holder: str, groups: dict[str, list[Metric]], metrics: Sequence[Metri
 
 def matches(name: str, metrics: Sequence[Metric]) -> list[Metric]:
     base = model.base_of(name)
+    # `base` may be the baseline or a model's size: it is never the answer, but it is a rival.
+    filed = [metric for metric in metrics if _is_filed_as(metric.name, base)]
     return (
         [m for m in metrics if name in (m.name, m.key) or m.base == base]
-        or [m for m in metrics if _is_filed_as(m.name, base)]
+        or (filed if not all(m.name.lower().startswith("base") for m in filed) else [])
         or [m for m in metrics if m.base in (f"{base}_mean", f"mean_{base}")]
     )
 
@@ -162,10 +166,18 @@ def _by_seed(
     seeds = {metric.seed or "" for metric in seeded}
     if seeds <= shelf.seed_names(run):
         seeds = shelf.seed_names(run)
-    for file in {metric.file for metric in seeded}:
-        seeds = seeds | {metric.seed for metric in shelf.read(file) if metric.seed}
+    # A seed that a file has other results for, beside this metric, is missing it.
+    for file, holder in {(metric.file, metric.name.rpartition(".")[0]) for metric in seeded}:
+        beside = (m for m in shelf.read(file) if m.name.rpartition(".")[0] == holder)
+        seeds = seeds | {metric.seed for metric in beside if metric.seed}
     ordered = sorted(seeds, key=lambda seed: (len(seed), seed))
     return {s: _holders([m for m in seeded if m.seed == s], query.selector) for s in ordered}
+
+
+def _lateness(metric: Metric) -> tuple[bool, int]:
+    """A log's last word on a metric stands, W&B's rounded copy of it aside."""
+    lines = metric.series.lines
+    return not metric.name.startswith("wandb/"), 0 if lines is None else int(lines[-1])
 
 
 def _holders(found: Sequence[Metric], selector: Selector) -> Holders | None:
@@ -180,6 +192,8 @@ def _holders(found: Sequence[Metric], selector: Selector) -> Holders | None:
         return None
     top = min(map(standing, found))
     best = [metric for metric in found if standing(metric) == top]
+    if top[0] in (Rank.EVAL_LOG, Rank.TRAINING_LOG) and not selector.needs_curve:
+        best = list({m.file: m for m in sorted(best, key=_lateness)}.values())
     # A relaunch's log goes further than the log of the launch that it resumed.
     reach = max(metric.series.steps[-1] for metric in best)
     if len({metric.series.axis for metric in best}) == 1:

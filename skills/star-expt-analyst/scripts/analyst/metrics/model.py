@@ -12,7 +12,9 @@ from common import nested
 from common.training import names, seeds
 from common.training.model import Series
 
-_SUMMARY_PREFIX = re.compile(r"^(?:final|summary|overall|results?)[/._ ](?=.)", re.I)
+_SUMMARY_PREFIX = re.compile(
+    rf"^((?:{'|'.join(names.SPLITS)})[/._ ])?(?:final|summary|overall|results?)[/._ ](?=.)", re.I
+)
 
 
 class Rank(IntEnum):
@@ -60,7 +62,8 @@ class Metric:
 
 
 def base_of(name: str) -> str:
-    return names.identity(_SUMMARY_PREFIX.sub("", name)).base
+    # W&B prints its own copy of each last value when a run ends.
+    return names.identity(_SUMMARY_PREFIX.sub(r"\1", name.removeprefix("wandb/"))).base
 
 
 def split_of(name: str) -> str:

@@ -41,7 +41,11 @@ class Quoted:
         return any(abs(form - Decimal(self.digits)) <= half for form in forms)
 
     def is_among(self, values: Iterable[float]) -> bool:
-        return any(map(self.rounds, values))
+        # Exact decimals are slow, so only the values that come near are tried.
+        centre, reach = float(self.digits), 2 * float(citations.half_step(self.digits))
+        reach += 1e-12 * abs(centre)
+        near = (v for v in values if min(abs(v - centre), abs(100 * v - centre)) <= reach)
+        return any(map(self.rounds, near))
 
 
 def numbers_in(text: str) -> list[Quoted]:

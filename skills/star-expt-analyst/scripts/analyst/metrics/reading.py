@@ -121,8 +121,9 @@ def _of_results(path: Path, kind: formats.Format, notices: list[Notice]) -> list
         opening += islice(rows, MAX_SEEDED_ROWS)
     plain = [row for _, row in opening]
     one_run = len({str(row.get("seed")) for row in plain}) < 2
-    if (one_run and results.is_history(plain)) or next(rows, None):
-        return None if results.is_history(plain) else []
+    is_history = results.is_history(plain, path)
+    if (one_run and is_history) or next(rows, None):
+        return None if is_history else []
     found = collector.table(opening) if opening else []
     notices += own
     return found

@@ -29,7 +29,7 @@ _HISTORIES = re.compile(r"log_history|history|logs?|metrics|epochs|curves?")
 _SEED_COLUMN = re.compile(r"(?:random_)?seed|fold")
 _SEED_GROUP = re.compile(r"(?:per_|by_)?(?:seeds?|folds?)")
 _SUBJECT = re.compile(r"name|(?:model|method|variant|config|run|arm|exp\w*|setting)(?:_name|_id)?")
-_CURVE_FILE = re.compile(r"hist|curve|log|metrics|progress", re.I)
+_CURVE_FILE = re.compile(r"hist|curve|log|metrics|progress|train", re.I)
 
 
 @dataclass(frozen=True)
@@ -115,14 +115,14 @@ class Collector:
         bare = re.sub(
             r"[_.]?(?:per|by)_(?:seed|fold)s?_?|^(?:seed|fold)_|_(?:seeds|folds)$", "", key
         )
-        is_history = _CURVE_FILE.search(".".join((self.path.stem, *place.key)))
+        is_curve = _CURVE_FILE.search(".".join((self.path.stem, *place.key)))
         if labels or bare != key:
             named = replace(place, key=(*place.key, key), name=(*place.name, bare or key))
             for index, value in enumerate(values):
                 # A position is no seed: it must not pair with another run's.
                 seed = f"{labels[index]}" if labels else f"{self.path.parent.name}[{index}]"
                 self._value(value, replace(named, key=(*named.key, str(index)), seed=seed))
-        elif "class" not in key and (counter or is_history or any(map(names.is_loss, alike))):
+        elif "class" not in key and (counter or is_curve or any(map(names.is_loss, alike))):
             counts = _floats(alike[counter]) if counter else np.arange(1.0, len(values) + 1)
             axis = "record" if not counter else "epoch" if "epoch" in counter else "step"
             curve = Series(key, counts, _floats(values), self.path, axis)
@@ -132,10 +132,12 @@ class Collector:
 
     def _rows(self, rows: Numbered, place: _Place) -> None:
         seed_column = next((key for _, r in rows for key in r if _SEED_COLUMN.fullmatch(key)), "")
-        by_seed: dict[str, list[tuple[int | None, Record]]] = {}
-        for line, row in rows:
-            by_seed.setdefault(_label(row.get(seed_column, "")), []).append((line, row))
-        if len(by_seed) > 1:
+        by_seed = _grouped(rows, seed_column)
+        arms = _arm_column([row for _, row in rows], seed_column) if len(by_seed) > 1 else None
+        if arms:
+            for label, own in _grouped(rows, arms).items():
+                self._rows(own, place.down(label))
+        elif len(by_seed) > 1:
             for seed, own in by_seed.items():
                 # A row such as `mean` under the seed column is a summary of the others.
                 is_seed = seed and seed.lower() not in ("mean", "avg", "average", "std", "all")
@@ -143,7 +145,7 @@ class Collector:
                     place.of_seed(f"seed_{seed}", seed) if is_seed else place.down(seed or "all")
                 )
                 self._rows(own, below)
-        elif is_history([row for _, row in rows]):
+        elif is_history([row for _, row in rows], self.path):
             self._history(rows, _without_history(place))
         elif len(rows) <= MAX_ROWS:
             self._labelled(rows, place)
@@ -176,7 +178,7 @@ def number_in(value: Any) -> float | None:
     return nested.as_number(value.removesuffix("%") if isinstance(value, str) else value)
 
 
-def is_history(rows: Sequence[Record]) -> bool:
+def is_history(rows: Sequence[Record], path: Path) -> bool:
     """Rows that follow one run through time, as against one row for each model or data set."""
     keys = {key for row in rows for key in row}
     counters = sorted(filter(steps.counter_kind, keys), key=lambda k: steps.counter_rank(k) or 0)
@@ -188,7 +190,26 @@ def is_history(rows: Sequence[Record]) -> bool:
         subjects = set(filter(_SUBJECT.fullmatch, labels))
         return not subjects - ({*records.NAME_KEYS} if "value" in keys else set())
     rising = len(set(counts)) == len(rows) and counts == sorted(counts)
-    return len(rows) > 1 and not labels and (rising or any(map(names.is_loss, keys)))
+    # Rows without a counter are as often one for each setting; the file's name has to tell.
+    is_named = _CURVE_FILE.search(path.stem) and any(map(names.is_loss, keys))
+    return len(rows) > 1 and not labels and bool(rising or is_named)
+
+
+def _grouped(rows: Numbered, column: str) -> dict[str, list[tuple[int | None, Record]]]:
+    groups: dict[str, list[tuple[int | None, Record]]] = {}
+    for line, row in rows:
+        groups.setdefault(_label(row.get(column)), []).append((line, row))
+    return groups
+
+
+def _arm_column(rows: Sequence[Record], seed_column: str) -> str | None:
+    """A text column, such as the model, whose values recur across seeds."""
+    for key in _text_columns(rows):
+        pairs = {(_label(row.get(key)), _label(row.get(seed_column))) for row in rows}
+        names_metric = key in records.NAME_KEYS and all(_is_long(row, key) for row in rows)
+        if len(pairs) > len(dict(pairs)) and not names_metric:
+            return key
+    return None
 
 
 def _text_columns(rows: Sequence[Record]) -> list[str]:

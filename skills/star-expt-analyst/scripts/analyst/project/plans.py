@@ -80,7 +80,11 @@ class Plan:
             inside = matching and section.line <= _last_line(matching[-1])
             is_title = section.level == 1 and _last_line(section) == self.document.lines[-1][0]
             is_title &= section is self.document.sections[0] and len(self.document.sections) > 1
-            if re.search(_PLAIN_SECTIONS[role], section.title, re.I) and not (inside or is_title):
+            # A long title is a result or a task that only mentions the word.
+            is_label = len(re.findall(r"\w+", section.title)) <= 6 and "—" not in section.title
+            is_label |= "criteri" in section.title.lower()
+            names_role = is_label and re.search(_PLAIN_SECTIONS[role], section.title, re.I)
+            if names_role and not (inside or is_title):
                 matching.append(section)
         return matching
 

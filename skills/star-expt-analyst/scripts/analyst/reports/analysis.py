@@ -90,7 +90,7 @@ def _scope(result: Analysis, pen: Pen) -> str:
             f"路径均相对于{'项目' if target.project else ' run '}目录。",
         ),
     ]
-    warnings = markdown.warnings(result.warnings, pen.limit and min(pen.limit, 6))
+    warnings = pen.warnings(result.warnings)
     return markdown.document([markdown.bullets(filter(None, items)), warnings])
 
 

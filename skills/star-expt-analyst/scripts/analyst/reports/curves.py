@@ -13,6 +13,7 @@ from analyst.metrics import units
 from analyst.metrics.model import Metric
 from analyst.metrics.selectors import COUNTS
 from analyst.reports import redraw
+from analyst.words import Text
 from common import files, plots
 from common.problems import Notice
 from common.training import names
@@ -22,8 +23,12 @@ MAX_PANELS, MAX_CURVES, MAX_POINTS = 6, 7, 600
 
 _NO_MATPLOTLIB = Notice(
     "no_matplotlib",
-    "matplotlib is not installed, so no figure was drawn. The script under analysis/ draws it "
-    "with any Python that has matplotlib.",
+    Text(
+        "matplotlib is not installed, so no figure was drawn. The script under analysis/ draws it "
+        "with any Python that has matplotlib.",
+        "未安装 matplotlib，因此没有绘图。analysis/ 下的脚本可用任何装有 matplotlib 的 Python "
+        "绘制。",
+    ),
 )
 
 
@@ -84,7 +89,7 @@ def _panel(title: str, axis: str, metrics: list[Metric], thresholds: list[float]
     values = [value for curve in curves for value in curve["y"]]
     is_wide = bool(values) and min(values) > 0 and max(values) > 200 * min(values)
     return {
-        "title": plots.label(title),
+        "title": plots.label(title if len({m.name for m in metrics}) > 1 else metrics[0].name),
         "axis": axis,
         "log": is_wide and title != "lr",
         "thresholds": thresholds,
@@ -103,7 +108,7 @@ def _curve(metric: Metric) -> dict[str, Any]:
         at = np.unique(np.concatenate([at[[0, -1]], *ends]))
     return {
         "label": plots.label(metric.name + (f" (seed {metric.seed})" if metric.seed else "")),
-        "nan_from": float(steps[onset]) if onset < len(steps) else None,
+        "not_finite": steps[[onset, -1]].tolist() if onset < len(steps) else None,
         "x": steps[at].tolist(),
         "y": [float(f"{value:.6g}") for value in values[at]],
     }

@@ -22,8 +22,8 @@ def draw(figure: Any, panels: list[dict[str, Any]]) -> None:
             axes.plot(
                 curve["x"], curve["y"], color=colour, lw=1.2, marker=marker, label=curve["label"]
             )
-            if curve["nan_from"] is not None:
-                axes.axvline(curve["nan_from"], color=colour, ls=":", label="not finite from here")
+        for span in [curve["not_finite"] for curve in panel["curves"] if curve["not_finite"]][:1]:
+            axes.axvspan(*span, color="#D55E00", alpha=0.15, label="not finite")
         for threshold in panel["thresholds"]:
             axes.axhline(
                 threshold, color="#666666", ls="--", lw=1, label=f"threshold {threshold:g}"

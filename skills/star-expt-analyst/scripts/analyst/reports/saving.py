@@ -14,6 +14,7 @@ from analyst.project.documents import Document
 from analyst.reports import analysis, curves, record, scorecard, templates
 from analyst.reports.record import Record
 from analyst.reports.templates import SLOT, Pen
+from analyst.words import Text
 from common import files, markdown, yamldata
 from common.problems import InputError, Notice
 
@@ -49,8 +50,11 @@ def save(result: Analysis, *, everything: bool) -> Analysis:
     if old and not prose and SLOT not in old.source:
         replaced = Notice(
             "replaced",
-            f"{path} was written earlier today with other results, and has been replaced. "
-            "Write its prose again.",
+            Text(
+                f"{path} was written earlier today with other results, and has been replaced. "
+                "Write its prose again.",
+                f"{path} 今天早些时候写过，结果不同，现已被替换。请重写其中的文字。",
+            ),
         )
         result = replace(result, warnings=(*result.warnings, replaced))
     files.write_atomic(path, f"{_with_prose(text, path, prose)}\n{record.dump(made)}")

@@ -53,7 +53,8 @@ def _rows(row: Row, pen: Pen) -> Iterator[list[str]]:
             code(check.metric),
             value + _place(check, pen) if value and value != markdown.UNKNOWN else NOTHING,
             str(check.n or 1) if check.citations else NOTHING,
-            _spread(check, pen),
+            _spread(check, pen)
+            + pen("; within seed noise", "；在种子噪声之内") * bool(check.within_noise),
             pen.term(check.split) if check.citations else NOTHING,
             code(check.threshold) if check.threshold else NOTHING,
             status if index == 0 else "",

@@ -11,6 +11,7 @@ import yaml
 from analyst import words
 from analyst.words import Text
 from common import files, markdown
+from common.problems import Notice
 
 ASSETS = Path(__file__).resolve().parents[3] / "assets"
 SLOT = "TODO(agent)"
@@ -76,6 +77,11 @@ class Pen:
         return markdown.document(
             [table, self.more(len(rows) - len(shown)) * (len(rows) > len(shown))]
         )
+
+    def warnings(self, notices: Sequence[Notice]) -> str:
+        said = [Notice(notice.code, words.say(notice.message, self.lang)) for notice in notices]
+        listing = markdown.warnings(said, self.limit and min(self.limit, 6))
+        return listing.replace("- **Warning:** ", self("- **Warning:** ", "- **警告：** "))
 
     def or_none(self, *parts: str) -> str:
         return markdown.document(parts) or words.say(NONE, self.lang)

@@ -85,14 +85,24 @@ def _warnings(uncited: Sequence[str], lost: int) -> Iterator[Notice]:
     if uncited:
         yield Notice(
             "uncited",
-            f"{counted(len(uncited), 'number')} in the prose could not be checked, for want of a "
-            f"citation: {listed(uncited)}. Follow each with its source.",
+            Text(
+                f"{counted(len(uncited), 'number')} in the prose could not be checked, "
+                "for want of a "
+                f"citation: {listed(uncited)}. Follow each with its source.",
+                f"正文中有 {len(uncited)} 个数字没有出处，无法核验：{listed(uncited)}。"
+                "请逐个注明出处。",
+            ),
         )
     if lost:
         yield Notice(
             "edited",
-            f"Of the lines that the script wrote, {lost} changed or went missing, so a finding may "
-            "be lost. Edit only the slots; --write restores the rest.",
+            Text(
+                f"Of the lines that the script wrote, {lost} changed or went missing, "
+                "so a finding may "
+                "be lost. Edit only the slots; --write restores the rest.",
+                f"脚本写下的内容中有 {lost} 行被改动或删除，可能丢失了发现。请只编辑待写处；"
+                "--write 可恢复其余部分。",
+            ),
         )
 
 
@@ -112,6 +122,4 @@ def render(result: Verification, lang: str | None, *, everything: bool) -> str:
         markdown.one_line(words.say(p.message, pen.lang), 600).replace("<", "&lt;")
         for p in result.problems
     )
-    return markdown.document(
-        [failed if count else passed, problems, markdown.warnings(result.warnings)]
-    )
+    return markdown.document([failed if count else passed, problems, pen.warnings(result.warnings)])

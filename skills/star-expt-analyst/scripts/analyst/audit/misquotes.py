@@ -1,0 +1,89 @@
+"""The numbers that a done step quotes, against the files that it names."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from analyst.criteria.scoring import Row
+from analyst.metrics import citations, model, quoted
+from analyst.metrics.model import Metric
+from analyst.metrics.quoted import Quoted
+from analyst.metrics.shelf import Shelf
+from analyst.observations import Observation, Severity
+from analyst.project.execution import Step
+from analyst.words import Text
+from common.training import names
+
+MAX_FILES = 20
+
+
+@dataclass(frozen=True)
+class Checker:
+    step: Step
+    where: str
+    shelf: Shelf
+    run: Path
+    scorecard: Sequence[Row]
+
+    def against(self, paths: Sequence[Path], *, is_cited: bool) -> Iterator[Observation]:
+        """`is_cited` says that the check itself names the files, and not only the artifact cell."""
+        metrics = [m for p in paths[:MAX_FILES] for m in self.shelf.metrics_of(p) if not m.partial]
+        for number in quoted.numbers_in(self.step.check) if metrics else ():
+            name = quoted.name_before(self.step.check[: number.start])
+            if not name or not number.is_measurement:
+                continue
+            same = [metric for metric in metrics if _is_named(metric, name)]
+            is_result = names.goal_of(name) is not None and names.clock_unit(name) is None
+            elsewhere = metrics if is_cited else self.shelf.metrics_of(self.run)
+            if same and _bears_out(same, number):
+                yield from self._rounded_up(name, number, same)
+                continue
+            # A bare `loss` need not be the `val_loss` that the file has.
+            same = [m for m in same if bool(model.split_of(m.name)) <= bool(model.split_of(name))]
+            if same or (is_result and not _bears_out(elsewhere, number)):
+                severity: Severity = "blocker" if same or is_cited else "major"
+                yield Observation(
+                    "B", severity, self.where, self._absent(name, number, same, paths[0])
+                )
+
+    def _absent(self, name: str, number: Quoted, same: Sequence[Metric], path: Path) -> Text:
+        actual = citations.shown(float(same[0].series.values[-1])) if same else ""
+        return Text(
+            f"Step {self.step.name} quotes {name} {number.text}, which is not in {path.name}"
+            + (f" (it has {actual})." if actual else "."),
+            f"步骤 {self.step.name} 引用了 {name} {number.text}，但 {path.name} 中没有"
+            + (f"（实际为 {actual}）。" if actual else "。"),
+        )
+
+    def _rounded_up(
+        self, name: str, number: Quoted, same: Sequence[Metric]
+    ) -> Iterator[Observation]:
+        lasts = [metric.series.values[-1] for metric in same]
+        missed = (
+            check for row in self.scorecard if row.status == "not met" for check in row.checks
+        )
+        if any(
+            check.holds is False
+            and check.value in lasts
+            and number.rounds(check.value or 0)
+            and number.is_among(check.bounds)
+            for check in missed
+        ):
+            message = Text(
+                f"Step {self.step.name} quotes {name} as {number.text}, "
+                "which meets the threshold only by rounding.",
+                f"步骤 {self.step.name} 把 {name} 写作 {number.text}，只是因四舍五入才达到阈值。",
+            )
+            yield Observation("D", "blocker", self.where, message)
+
+
+def _is_named(metric: Metric, name: str) -> bool:
+    fits = model.split_of(name) in ("", metric.split) or metric.split in ("unknown", "eval")
+    return fits and metric.base == model.base_of(name)
+
+
+def _bears_out(metrics: Sequence[Metric], number: Quoted) -> bool:
+    """Any point will do, or the mean over seeds, as a fraction or as a percentage."""
+    values = [value for metric in metrics for value in metric.series.values.tolist()]
+    values.append(sum(float(metric.series.values[-1]) for metric in metrics) / max(len(metrics), 1))
+    return number.is_among(value * factor for factor in (1, 100, 0.01) for value in values)
