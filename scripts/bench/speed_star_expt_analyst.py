@@ -35,16 +35,13 @@ def _write_log(path: Path, megabytes: int) -> Path:
 def figures(scratch: Path) -> Iterator[Figure]:
     analyst, log = script("star-expt-analyst"), scratch / "train.log"
     ours = cost([*analyst, "watch", _write_log(log, 300)])
-    for locale in ("C.UTF-8", "C"):
-        grep = cost(["grep", "-ciE", SIGNALS, log], variables={"LC_ALL": locale})
-        ratio = ours.seconds / grep.seconds
-        measured = f"{ours}; grep {grep.seconds:.2f} s; {ratio:.1f}×"
-        yield Figure(
-            f"watch, 300 MB, grep in {locale}", measured, f"≤ {MAX_RATIO}×", ratio <= MAX_RATIO
-        )
+    grep = cost(["grep", "-ciE", SIGNALS, log], variables={"LC_ALL": "C"})
+    ratio = ours.seconds / grep.seconds
+    measured = f"{ours}; grep {grep.seconds:.2f} s; {ratio:.1f}×"
+    yield Figure("watch, 300 MB", measured, f"≤ {MAX_RATIO}× grep", ratio <= MAX_RATIO)
     scored = cost([*analyst, _write_log(log, 1000), "--expect", "best(val_loss) < 2"], repeats=1)
     target = f"< {MAX_MEGABYTES} MB"
     yield Figure("analyse and score, 1 GB", str(scored), target, scored.megabytes < MAX_MEGABYTES)
-    large = cost([*analyst, "watch", _write_log(log, 3000)], repeats=1)
+    large = cost([*analyst, "watch", _write_log(log, 3000)], repeats=2)
     is_linear = large.seconds <= 10 * ours.seconds and large.megabytes < MAX_MEGABYTES
     yield Figure("watch, 3 GB", str(large), f"≤ 10× the time, {target}", is_linear)
