@@ -40,7 +40,7 @@ def test_coverage_and_counts(corpus, number, coverage, failed, failed_evaluated)
         assert tuple(run["requirements"].values()) == tuple(map(int, stated.groups()))
         if stated := re.search(r"Tests:\*\* (\d+) passed / (\d+) failed / (\d+) skipped", text):
             assert tuple(run["tests"].values()) == tuple(map(int, stated.groups()))
-    report = report_of(root)
+    report = report_of(root, "--all")
     assert len(report) < 20_000
     assert report.count("/evaluation.md)") == coverage[1]
 
@@ -80,3 +80,9 @@ def test_experiment_13(corpus):
         "python opus-4.8-fast ATDD": ["library"],
         "python opus-4.8-fast neutral": ["library"],
     }
+
+
+def test_a_run_graded_on_another_checklist_is_pointed_out(corpus):
+    warnings = result_of(corpus / "retort" / "experiment-16")["warnings"]
+    (message,) = (it["message"] for it in warnings if it["code"] == "other_checklist")
+    assert "lists 12 requirements" in message and "language=go/rep1 has 11" in message

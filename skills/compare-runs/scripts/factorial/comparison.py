@@ -219,6 +219,19 @@ def _warnings(experiment: Experiment, judged: list[Run]) -> Iterator[Notice]:
                 f"requirements are implemented, but its table marks {tabled.passed}. "
                 f"The stated {stated.passed} is used; check which is right.",
             )
+    pinned = len(experiment.requirement_texts)
+    if off_list := [
+        f"{run.path} has {stated.total}"
+        for run in judged
+        if pinned and run.evaluation and (stated := run.evaluation.requirements)
+        if stated.total != pinned
+    ]:
+        yield Notice(
+            "other_checklist",
+            f"REQUIREMENTS.json lists {counted(pinned, 'requirement')}, but {listed(off_list, 3)}. "
+            "A share of another checklist can make or hide an effect. Evaluate them again against "
+            "the pinned one.",
+        )
     levels = {(run.cell, frozenset(run.factors.items())) for run in experiment.runs}
     folders = Counter(cell for cell, _ in levels)
     if split := sorted(cell for cell, count in folders.items() if count > 1):
