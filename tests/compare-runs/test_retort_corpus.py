@@ -40,7 +40,7 @@ def test_coverage_and_counts(corpus, number, coverage, failed, failed_evaluated)
         assert tuple(run["requirements"].values()) == tuple(map(int, stated.groups()))
         if stated := re.search(r"Tests:\*\* (\d+) passed / (\d+) failed / (\d+) skipped", text):
             assert tuple(run["tests"].values()) == tuple(map(int, stated.groups()))
-    report = report_of(root, "--all")
+    report = report_of(root)
     assert len(report) < 20_000
     assert report.count("/evaluation.md)") == coverage[1]
 

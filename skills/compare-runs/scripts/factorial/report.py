@@ -9,7 +9,7 @@ from common import markdown
 from common.problems import counted, listed
 from factorial import report_coverage, report_effects, slots
 from factorial.comparison import Comparison
-from factorial.divergence import WIDE, Divergence, Row
+from factorial.divergence import Divergence, Row
 from factorial.effects import Effect
 from factorial.page import Limits, Page, joined, quoted
 from factorial.shared_issues import SharedIssue
@@ -79,8 +79,7 @@ def _divergence(page: Page) -> Iterator[str]:
     compared = sum(cell.shape_diversity.of > 1 for cell in result.cells)
     basis = (
         f"Technologies could be compared in {compared:,} of {counted(len(result.cells), 'cell')}: "
-        "that takes two replicates whose Shape line or dependencies name some. A wide split is a "
-        f"range of {listed(f'{least:g} in {score}' for score, (least, _) in WIDE.items())}."
+        "that takes two replicates whose Shape line or dependencies name some."
     )
     if result.divergence:
         yield (
