@@ -311,3 +311,17 @@ def test_configurations_of_different_lengths_are_pointed_out(tmp_path, grid):
             write_training_run(tmp_path / "s" / f"{steps}_{seed}", {"loss": seed}, config, steps)
     assert "steps=6 ends at" in warnings(report(tmp_path / "s"))["lengths_differ"]
     assert "lengths_differ" not in warnings(report(grid))
+
+
+def test_the_pairs_without_the_reference_are_reported_too(grid):
+    pairs = list(combinations(LOSSES, 2))
+    p_values = [oracle.ttest_rel(LOSSES[a], LOSSES[b]).pvalue for a, b in pairs]
+    expected = dict(
+        zip(map(frozenset, pairs), multipletests(p_values, method="holm")[1], strict=True)
+    )
+    found = report(grid)["rankings"][0]["other_pairs"]
+    assert len(found) == 3
+    for pair in found:
+        rates = frozenset(float(pair[side].partition("=")[2]) for side in "ab")
+        assert pair["p_holm"] == approx(expected[rates])
+    assert "Of the 3 pairs without the reference, 3 can be told apart" in text(grid)

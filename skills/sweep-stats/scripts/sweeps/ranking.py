@@ -13,6 +13,17 @@ MAX_PAIRS = 1000
 
 
 @dataclass(frozen=True)
+class Pair:
+    """Two configurations, neither of them the reference. `delta` is b less a."""
+
+    a: str
+    b: str
+    delta: float
+    p_holm: float
+    differs: bool
+
+
+@dataclass(frozen=True)
 class Ranking:
     """`chosen_by` is baseline, lowest or highest. `goal` is None when the name does not tell it.
 
@@ -29,6 +40,7 @@ class Ranking:
     differ: tuple[str, ...]
     tied: tuple[str, ...]
     untested: tuple[str, ...]
+    other_pairs: tuple[Pair, ...]
 
 
 def rank(
@@ -49,11 +61,17 @@ def rank(
         if (test := seed_test(by_group[reference].sample, by_group[group].sample))
     }
     p_values = [test.p for test in tests.values()]
-    if baseline is None:
-        pairs = len(tests) * (len(tests) - 1) // 2
-        samples = [by_group[group].sample for group in tests]
-        rest = (seed_test(a, b) for a, b in combinations(samples, 2))
-        p_values += [1.0] * pairs if pairs > MAX_PAIRS else [test.p for test in rest if test]
+    rest = {}
+    if baseline is None and (pairs := len(tests) * (len(tests) - 1) // 2) > MAX_PAIRS:
+        p_values += [1.0] * pairs
+    elif baseline is None:
+        every = {
+            (a, b): seed_test(by_group[a].sample, by_group[b].sample)
+            for a, b in combinations(tests, 2)
+        }
+        rest = {pair: test for pair, test in every.items() if test}
+        p_values += [test.p for test in rest.values()]
+    corrected = stats.holm(p_values)
     base = means.get(reference)
     contrasts = {
         group: Contrast(
@@ -64,7 +82,7 @@ def rank(
             adjusted < stats.ALPHA,
             percent_change(test.delta, base),
         )
-        for (group, test), adjusted in zip(tests.items(), stats.holm(p_values), strict=False)
+        for (group, test), adjusted in zip(tests.items(), corrected, strict=False)
     }
     ranking = Ranking(
         field=name,
@@ -76,5 +94,9 @@ def rank(
         differ=tuple(group for group in tests if contrasts[group].differs),
         tied=tuple(group for group in tests if not contrasts[group].differs),
         untested=tuple(group for group in others if group not in tests),
+        other_pairs=tuple(
+            Pair(*pair, test.delta, adjusted, adjusted < stats.ALPHA)
+            for (pair, test), adjusted in zip(rest.items(), corrected[len(tests) :], strict=False)
+        ),
     )
     return ranking, contrasts

@@ -205,6 +205,17 @@ def _ranking(result: Result, ranking: Ranking, limit: int | None) -> Iterator[st
     header = ["Configuration", "n", "Mean ± sd", "95% interval", "Δ", "Δ%", "p (Holm)", "Reading"]
     yield f"### {_metric_name(ranking.field, result.groups[0].metric(ranking.field), limit)}"
     yield _table(header, rows, limit)
+    if ranking.other_pairs:
+        apart = [
+            f"{_name(pair.a, limit)} from {_name(pair.b, limit)} "
+            f"(p = {markdown.p_value(pair.p_holm)})"
+            for pair in ranking.other_pairs
+            if pair.differs
+        ]
+        among = f"Of the {counted(len(ranking.other_pairs), 'pair')} without the reference"
+        yield f"{among}, {len(apart)} can be told apart" + (
+            f": {listed(apart, limit and 6)}." if apart else "."
+        )
     if ranking.comparisons:
         pairs = counted(ranking.comparisons, "pair")
         yield (
