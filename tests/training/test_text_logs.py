@@ -78,7 +78,7 @@ def test_summaries_are_not_the_end_of_the_curve(tmp_path):
     )
     assert points(run.series["val_loss"]) == [(1, 0.5), (2, 0.7)]
     assert run.series["quantized/val_loss"].values.tolist() == [0.9]
-    assert "train_loss" not in run.names
+    assert not {"train_loss", "wandb/val_loss"} & set(run.names)
 
 
 def test_a_redrawn_bar_gives_one_point_an_epoch(tmp_path):

@@ -180,7 +180,9 @@ class _Log:
             return ""  # The settings of a later launch, such as `lr: 0.001`.
         elif name in self.stepped and shape.label:
             return f"{shape.label}/{name}"
-        return "" if name == "seed" else name
+        # W&B's closing summary repeats last values, rounded and without their units.
+        is_repeat = name.startswith("wandb/") and names.same_thing(name[6:], self.columns.by_name)
+        return "" if name == "seed" or is_repeat else name
 
     def _leave_preamble(self, shape: logline.Shape, numbers: list[str]) -> None:
         self.seeds |= {_number(numbers[m.index]) for m in shape.metrics if m.name == "seed"}

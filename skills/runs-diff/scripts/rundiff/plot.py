@@ -16,7 +16,7 @@ _MOST_POINTS = 1000
 
 def draw(result: Result, path: Path) -> None:
     arms = (result.a, result.b)
-    titles = (str(result.metric), "grad norm", "lr")
+    titles = (", ".join(filter(None, (result.metric, result.unit))), "grad norm", "lr")
     logged = [i for i in range(3) if any(run.curves[i] for arm in arms for run in arm.runs)]
     rows = 1 if len(logged) < 2 else 2
     with plots.figure(path, 10, 0.8 + 2.9 * rows) as figure:
@@ -35,6 +35,7 @@ def draw(result: Result, path: Path) -> None:
 
 def _curves(axes: Any, arms: tuple[ArmResult, ArmResult], index: int) -> None:
     drawn, units = [], []
+    apart = len({Path(arm.name).name for arm in arms} - {""}) == 2
     for label, arm, colour, style in zip("AB", arms, plots.COLOURS, ("-", "--"), strict=False):
         found = [(run, series) for run in arm.runs if (series := run.curves[index])]
         used = [series for run, series in found if not run.left_out] or [s for _, s in found]
@@ -43,7 +44,7 @@ def _curves(axes: Any, arms: tuple[ArmResult, ArmResult], index: int) -> None:
         units.append(used[0].axis)
         steps, table = _aligned(used)
         mean = table.mean(axis=0)
-        name = Path(arm.name).name if len(arm.name) > 36 else arm.name
+        name = Path(arm.name).name if apart else arm.name
         legend = f"{label}: {plots.label(name, 36)}" + (
             f" (mean ± sd of {len(used)})" if used[1:] else ""
         )
@@ -55,10 +56,23 @@ def _curves(axes: Any, arms: tuple[ArmResult, ArmResult], index: int) -> None:
             low = np.where(mean - sd <= 0, np.maximum(mean - sd, table.min(axis=0)), mean - sd)
             axes.fill_between(steps, low, mean + sd, color=colour, alpha=0.2, lw=0)
         drawn.append(mean[np.isfinite(mean)])
-    values = np.concatenate(drawn)
-    if index < 2 and len(values) and values.min() > 0 and values.max() > 30 * values.min():
-        plots.log_scale(axes)
+    if index < 2:
+        _fit_scale(axes, [values for values in drawn if len(values)])
     axes.set_xlabel(" or ".join(dict.fromkeys(units)))
+
+
+def _fit_scale(axes: Any, curves: list[Floats]) -> None:
+    """Keep a high start from flattening the end of the curves, where the result is."""
+    if not any(values[-1] < values.max() for values in curves):
+        return
+    low, high = min(map(np.min, curves)), max(map(np.max, curves))
+    later = max(
+        values[math.ceil(len(values) / 10) if len(values) > 4 else 0 :].max() for values in curves
+    )
+    if low > 0 and high > 30 * low:
+        plots.log_scale(axes)
+    elif high - later > 2 * (later - low) > 0:
+        axes.set_ylim(low - 0.1 * (later - low), later + 0.5 * (later - low))
 
 
 def _aligned(many: list[Series]) -> tuple[Floats, Floats]:
