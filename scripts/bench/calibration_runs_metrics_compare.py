@@ -61,7 +61,8 @@ def at_the_margin(tasks: int, repeats: int, outright: bool, trials: int) -> dict
         test = _regressed(random, tasks, repeats, MARGIN, outright)
         code, interval = verdicts.decide([test], "max", MARGIN)[0].code, test.interval()
         for gate in ("no-worse", "better"):
-            counts[gate] += verdicts.gate_outcome(gate, code, interval, "max", MARGIN) == "passed"
+            outcome = verdicts.gate_outcome(gate, code, test.delta, interval, "max", MARGIN)
+            counts[gate] += outcome == "passed"
         counts["equivalent"] += code == "equivalent"
         counts["covered"] += interval is not None and interval[0] <= -MARGIN <= interval[1]
     return {name: count / trials for name, count in counts.items()}

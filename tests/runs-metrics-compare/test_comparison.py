@@ -202,3 +202,44 @@ def test_a_run_s_words_stay_text(tmp_path):
     assert not re.search("<(b|em|a)[ >]|hunter2", html)
     assert "<td>a|b `c` &lt;b&gt;d&lt;/b&gt; $x^$ *e* [f](g) 值</td>" in html
     assert "indistinguishable" in (tmp_path / "p.svg").read_text(encoding="utf-8")
+
+
+def test_the_last_run_s_losses_lead_and_hidden_flips_are_counted(runs):
+    paths = runs("1001" + "0" * 20, "0101" + "0" * 20, "1010" + "1" * 17 + "000")
+    order = [each["task"] for each in result(*paths)["per_task"]]
+    assert (order[:3], order[20]) == (["t3", "t1", "t2"], "t0")
+    assert "9 more (`--all` shows them). Among them: 6 flips." in report(*paths)
+
+
+def test_each_pair_names_its_gains_and_losses(runs):
+    paths = runs("110" + "0" * 60, "011" + "0" * 60, "011" + "1" * 60)
+    text = report(*paths, "--only", "aggregate")
+    assert "- b vs a, lost 1: t0\n- b vs a, gained 1: t2\n- c vs a, lost 1: t0\n" in text
+    assert "t52 and 10 more (`--all`" in text
+    assert "t61, t62\n" in report(*paths, "--all")
+
+
+def test_an_interval_that_seems_to_contradict_its_verdict_is_explained(runs, tmp_path):
+    exact = report(*runs("0" * 10, "1" * 5 + "0" * 5), "--only", "errors")
+    assert "b vs a: the interval excludes 0" in exact
+    assert "p = 0.0625 is not below 0.05" in exact
+    pairs = result(*runs("0" * 20, "1" * 6 + "0" * 14, "0" * 20))["pairs"]
+    assert ("making 3 comparisons" in pairs[0]["note"], pairs[1]["note"]) == (True, None)
+    a = scores(tmp_path / "a.jsonl", [0.4] * 30)
+    b = scores(tmp_path / "b.jsonl", [0.6] * 8 + [0.4] * 22)
+    assert "includes 0" in result(a, b)["pairs"][0]["note"]
+    assert call(a, b, "--gate", "no-worse", "--margin", 0.02)[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("tasks", "shift", "status"), [(20, 0.3, 0), (20, -0.3, 1), (20, -0.01, 0), (3, -0.01, 3)]
+)
+def test_no_worse_when_every_task_moves_alike(tmp_path, tasks, shift, status):
+    a = scores(tmp_path / "a.jsonl", [0.4] * tasks)
+    b = scores(tmp_path / "b.jsonl", [0.4 + shift] * tasks)
+    assert call(a, b, "--gate", "no-worse", "--margin", 0.05)[0] == status
+
+
+def test_a_pass_that_came_with_an_error_is_named(runs):
+    text = report(*runs([row("t", True, error="crash"), row("u", None, error="crash")]))
+    assert "except where the harness still gave credit (1 in a)" in text

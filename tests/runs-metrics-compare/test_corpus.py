@@ -82,6 +82,8 @@ def test_swebench(find):
     legacy = result(*find("swebench/lite-legacy"))
     assert column(legacy, "success_rate") == approx([70 / 300, 74 / 300, 80 / 300])
     assert pairs(legacy) == [(15, 19, 0.60759), (20, 30, 0.20264), (21, 27, 0.47088)]
+    untested = [list(errors["untested"].values()) for errors in column(legacy, "errors")]
+    assert untested == [[5, 0, 4, 0], [10, 0, 0, 1], [6, 1, 0, 9]]
     alone = find("swebench/lite-legacy", "0623")
     assert "denominator_guess" in warned(result(*alone))
     assert column(result(*alone, "--total", 300), "success_rate") == approx([80 / 300])

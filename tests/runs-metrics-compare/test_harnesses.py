@@ -258,3 +258,59 @@ def test_lm_eval_runs_with_different_metrics_are_not_comparable(tmp_path):
     for metric in ("acc", "acc_norm"):
         make.lm_eval(tmp_path / metric, [{"doc_id": 0, metric: 1}], {f"{metric},none": 1})
     assert code(tmp_path) == "not_comparable"
+
+
+def test_swebench_failures_that_no_test_decided_are_counted_and_omissions_named(tmp_path):
+    lists = {"resolved": [0], "generated": range(5), "with_logs": range(3), "no_apply": [2]}
+    lists["no_generation"] = [5]
+    a = write(tmp_path / "a.json", {key: instances(*own) for key, own in lists.items()})
+    arguments = a, legacy(tmp_path / "b.json", [0], range(8)), "--total", 10
+    found = result(*arguments)
+    run = found["runs"][0]
+    counts = {"no_generation": 1, "no_apply": 1, "no_logs": 2, "omitted": 4}
+    assert (run["errors"]["untested"], rates(found)) == (counts, [0.1, 0.1])
+    assert (run["errors"]["run_errors"], run["errors"]["without_errors"]) == (2, 1 / 8)
+    text = make.report(*arguments).replace("\\", "")
+    assert f"failures: {', '.join(instances(6, 7))}; 2 that no run names." in text
+    assert "| Tasks in the run | 6 listed, 4 omitted | 8 listed, 2 omitted |" in text
+    assert "| Patch did not apply | 1 | n/a |" in text
+    kept = result(*arguments, "--exclude", *instances(5))["runs"][0]
+    assert kept["errors"]["untested"]["no_generation"] == 0
+
+
+def test_runs_that_list_their_scores_in_another_order_use_one_that_they_share(tmp_path):
+    log = make.inspect_log([["C"], ["I"]])
+    plain = write(tmp_path / "a.json", log)
+    for sample in log["samples"]:
+        sample["scores"] = {"f1": {"value": 0.3}, **sample["scores"]}
+    extended = write(tmp_path / "b.json", log)
+    for paths in ((plain, extended), (extended, plain), (tmp_path,)):
+        found = result(*paths)
+        assert (rates(found), found["pairs"][0]["mismatches"]) == ([0.5, 0.5], [])
+        assert "score match; the records also hold f1" in warned(found)["several_scores"]
+
+
+def test_a_run_where_everything_errored_fails_every_task(tmp_path):
+    logs = [
+        write(
+            tmp_path / f"{name}.json", make.inspect_log([[value]] * 8, scorers=[{"name": "match"}])
+        )
+        for name, value in (("a", "C"), ("b", None))
+    ]
+    broken = {"exception_type": "RuntimeError"}
+    jobs = [
+        make.harbor_job(tmp_path / name, [make.harbor_trial(f"t{n}", *own) for n in range(8)], mean)
+        for name, own, mean in (("a", (1,), 1), ("b", (None, "a", broken), 0))
+    ]
+    for found in (result(*logs), result(*jobs)):
+        verdict = found["pairs"][0]["verdict"]
+        assert (rates(found), verdict["code"]) == ([1, 0], "a_better")
+        assert "every attempt errored in b" in verdict["line"]
+
+
+@pytest.mark.parametrize("key", ["task_id", "unique_id", "uid", "item"])
+def test_free_text_beside_a_verdict_is_not_a_score(tmp_path, key):
+    rows = [{key: "a", "result": "passed", "passed": True}]
+    rows += [{key: "b", "result": "failed: no such name", "passed": False}]
+    found = result(write(tmp_path / "samples.jsonl", *rows))
+    assert (rates(found), found["warnings"]) == ([0.5], [])

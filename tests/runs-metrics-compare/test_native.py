@@ -63,6 +63,8 @@ def test_each_kind_of_error(tmp_path):
         "judge_errors": 1,
         "null_verdicts": 4,
         "blocked_by_captcha": 1,
+        "kept_grade": 0,
+        "untested": {},
         "without_errors": approx(1 / 3),
     }
     assert (run["success_rate"], run["mean_score"]) == (approx(1 / 6), 0.5)

@@ -68,19 +68,23 @@ def with_omitted_failures(
                 f"benchmark, so any denominator would be a guess. {_ADD_TOTAL}"
             )
         return runs
-    everything |= {_UNLISTED.format(n + 1) for n in range(size - len(everything))}
+    nameless = [_UNLISTED.format(n + 1) for n in range(size - len(everything))]
     completed = []
     for run, label, own in zip(runs, labels, named, strict=True):
-        if run.listing and (omitted := sorted(everything - own, key=files.natural_key)):
+        known = sorted(everything - own, key=files.natural_key)
+        if run.listing and (omitted := (*known, *nameless)):
+            names = [listed(known, 10), f"{len(nameless):,} that no run names" if nameless else ""]
             notices.append(
                 Notice(
                     "omitted_tasks",
-                    f"{label} lists {len(own):,} of the {len(everything):,} tasks. The rest count "
-                    "as failures. If they were never run, leave them out with --exclude.",
+                    f"{label} lists {len(own):,} of the {len(own) + len(omitted):,} tasks. The "
+                    f"rest count as failures: {'; '.join(filter(None, names))}."
+                    + (" If they were never run, leave them out with --exclude." if known else ""),
                 )
             )
             failures = (swebench.attempt(task, False) for task in omitted)
-            run = replace(run, attempts=(*run.attempts, *failures))
+            listing = replace(run.listing, omitted=omitted)
+            run = replace(run, attempts=(*run.attempts, *failures), listing=listing)
         completed.append(run)
     return completed
 

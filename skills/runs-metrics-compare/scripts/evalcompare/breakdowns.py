@@ -9,7 +9,7 @@ from common import files, stats
 from evalcompare.alignment import Alignment
 from evalcompare.helpers import taxonomy
 from evalcompare.measure import Measure
-from evalcompare.verdicts import Column, pairings
+from evalcompare.verdicts import Column
 
 # Passes, then attempts.
 Tally = tuple[int, int]
@@ -73,7 +73,7 @@ class Helpers:
 
 
 def by_task(columns: Sequence[Column], alignment: Alignment, measure: Measure) -> list[TaskRow]:
-    """Flips first, from the worst loss; then flaky tasks; then those that every run fails."""
+    """Flips first, led by the last run's losses; then flaky tasks; then those that all fail."""
     rows = []
     for index, task in enumerate(alignment.ids):
         values = tuple(float(column.values[index]) for column in columns)
@@ -94,11 +94,12 @@ def by_task(columns: Sequence[Column], alignment: Alignment, measure: Measure) -
                 always_fails=measure.errors_are_zero and not any(values),
             )
         )
-    sign, pairs = 1 if measure.goal == "max" else -1, pairings(len(columns))
+    sign = 1 if measure.goal == "max" else -1
 
     def order(row: TaskRow) -> tuple[object, ...]:
-        gains = [round(sign * (row.values[b] - row.values[a]), 12) for a, b in pairs] or [0]
-        return not row.flipped, min(*gains, 0), -max(gains), not row.flaky, not row.always_fails
+        gains = [round(sign * (row.values[-1] - value), 12) for value in row.values]
+        losses = min(gains[0], 0), min(gains)
+        return not row.flipped, losses, -gains[0], not row.flaky, not row.always_fails
 
     return sorted(rows, key=order)
 

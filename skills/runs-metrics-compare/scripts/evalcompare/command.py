@@ -78,12 +78,9 @@ def main(argv: list[str]) -> int:
     if not (arguments.runs_dir and runs_dir.exists()):
         runs_dir = arguments.repo_root / runs_dir
     skipped: list[Notice] = []
-    runs = [
-        run
-        for path in [readers.locate(given, runs_dir) for given in arguments.runs]
-        # A gate must not pass because the run that it was meant to judge was skipped.
-        for run in readers.read(path, arguments.score, skipped, strict=bool(arguments.gate))
-    ]
+    paths = [readers.locate(given, runs_dir) for given in arguments.runs]
+    # A gate must not pass because the run that it was meant to judge was skipped.
+    runs = readers.read_all(paths, arguments.score, skipped, strict=bool(arguments.gate))
     if arguments.gate and len(runs) < 2:
         raise InputError("--gate judges the last run against the first. Give at least two runs.")
     options = comparison.Options(

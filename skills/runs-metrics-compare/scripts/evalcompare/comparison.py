@@ -91,7 +91,7 @@ def _gate(
         return None
     pair = next(pair for pair in pairs if (pair.a, pair.b) == (labels[0], labels[-1]))
     outcome = verdicts.gate_outcome(
-        options.gate, pair.verdict.code, pair.ci95, compared.goal, options.margin
+        options.gate, pair.verdict.code, pair.delta, pair.ci95, compared.goal, options.margin
     )
     return verdicts.Gate(options.gate, pair.a, pair.b, outcome)
 

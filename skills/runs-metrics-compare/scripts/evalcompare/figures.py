@@ -14,7 +14,7 @@ from common.stats import Interval
 from evalcompare import inference
 from evalcompare.alignment import Alignment
 from evalcompare.measure import Measure, average
-from evalcompare.model import Attempt, Check, Usage
+from evalcompare.model import Attempt, Check, Listing, Usage
 from evalcompare.verdicts import Column
 
 MAX_K = 256
@@ -71,6 +71,10 @@ class Errors:
     judge_errors: int
     null_verdicts: int
     blocked_by_captcha: int
+    # Errored, but graded above 0 all the same.
+    kept_grade: int
+    # Failures that no test decided, by cause. A cause that the file does not record is absent.
+    untested: Mapping[str, int]
     messages: Mapping[str, int]
     without_errors: float | None
 
@@ -85,6 +89,9 @@ class RunFigures:
     settings: Mapping[str, str]
     forced_reruns: int
     tasks_in_run: int
+    # `tasks_in_run` is these two together: those in its file, and those added as failures.
+    tasks_listed: int
+    omitted: tuple[str, ...]
     attempts: int
     repeats: tuple[int, int]
     success_rate: float | None
@@ -119,6 +126,7 @@ def of_run(column: Column, alignment: Alignment, measure: Measure) -> RunFigures
         for chance in (inference.pass_at, inference.pass_all)
     )
     agrees = all(check.ok for check in run.checks)
+    size, listing = len({attempt.task for attempt in run.attempts}), run.listing or Listing()
     return RunFigures(
         label=column.label,
         id=run.name,
@@ -127,7 +135,9 @@ def of_run(column: Column, alignment: Alignment, measure: Measure) -> RunFigures
         score=run.score_name,
         settings={key: value for key, value in run.settings.items() if value},
         forced_reruns=run.reruns,
-        tasks_in_run=len({attempt.task for attempt in run.attempts}),
+        tasks_in_run=size,
+        tasks_listed=size - len(listing.omitted),
+        omitted=listing.omitted,
         attempts=len(attempts),
         repeats=repeats,
         success_rate=success.mean if has_passes else None,
@@ -140,7 +150,7 @@ def of_run(column: Column, alignment: Alignment, measure: Measure) -> RunFigures
         odysseys=_odysseys(tasks),
         duration=_duration([each.seconds for each in attempts if each.seconds is not None]),
         usage=_usage(attempts),
-        errors=_errors(tasks, measure),
+        errors=_errors(tasks, measure, run.listing),
         crosscheck="unavailable" if not run.checks else "ok" if agrees else "mismatch",
         checks=run.checks,
     )
@@ -198,9 +208,12 @@ def _usage(attempts: Sequence[Attempt]) -> dict[str, Spent]:
     return spent
 
 
-def _errors(tasks: Sequence[Sequence[Attempt]], measure: Measure) -> Errors:
+def _errors(
+    tasks: Sequence[Sequence[Attempt]], measure: Measure, listing: Listing | None
+) -> Errors:
     attempts = [attempt for own in tasks for attempt in own]
     messages = Counter(text for each in attempts for text in (each.error, each.judge_error) if text)
+    untested = {**listing.untested, "omitted": frozenset(listing.omitted)} if listing else {}
     return Errors(
         errored=sum(each.errored for each in attempts),
         run_errors=sum(bool(each.error) and not each.timed_out for each in attempts),
@@ -208,6 +221,10 @@ def _errors(tasks: Sequence[Sequence[Attempt]], measure: Measure) -> Errors:
         judge_errors=sum(bool(each.judge_error) for each in attempts),
         null_verdicts=sum(each.passed is None for each in attempts),
         blocked_by_captcha=sum(each.blocked for each in attempts),
+        kept_grade=sum(each.errored and bool(measure.of_task([each])) for each in attempts),
+        untested={
+            cause: sum(each.task in ids for each in attempts) for cause, ids in untested.items()
+        },
         messages=dict(messages.most_common()),
         without_errors=average(measure.of_task(a for a in own if not a.errored) for own in tasks),
     )

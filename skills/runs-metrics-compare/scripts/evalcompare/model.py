@@ -84,6 +84,10 @@ class Listing:
     total: int | None = None
     never_submitted: frozenset[str] = frozenset()
     only_passes: bool = False
+    # Tasks that failed before any test ran, for each cause that the file records.
+    untested: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    # Tasks that the file leaves out, once they have been added to the run as failures.
+    omitted: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,8 @@ class Pair:
     gained: tuple[str, ...]
     lost: tuple[str, ...]
     verdict: Verdict
+    # Why the interval and the verdict seem to disagree, where they do.
+    note: str | None
     mismatches: tuple[str, ...]
     equivalent: bool | None
     # These three are for a pair that is undecided.
@@ -97,7 +99,7 @@ def decide(tests: Sequence[Paired], goal: str, margin: float | None) -> list[Out
 
 
 def gate_outcome(
-    kind: str, code: str, interval: Interval | None, goal: str, margin: float | None
+    kind: str, code: str, delta: float, interval: Interval | None, goal: str, margin: float | None
 ) -> gates.Outcome:
     if code == "not_comparable":
         return "undecided"
@@ -105,6 +107,10 @@ def gate_outcome(
         return gates.better(
             b_wins=code == "b_better", a_wins=code == "a_better", equivalent=code == "equivalent"
         )
+    if code == "b_better":
+        return "passed"
+    if code == "a_better" and interval is None:  # Every task lost the same amount.
+        interval = delta, delta
     gain = interval if interval is None or goal == "max" else (-interval[1], -interval[0])
     return gates.no_worse(gain, margin or 0.0)
 
@@ -161,6 +167,7 @@ def compare(
                 tuple(alignment.ids[index] for index in np.flatnonzero(gain > 0)),
                 tuple(alignment.ids[index] for index in np.flatnonzero(gain < 0)),
                 Verdict(code, markdown.one_line(line)),
+                _disagreement(code, test, len(tests)),
                 mismatches,
                 None if margin is None else test.equivalent(margin),
                 inference.detectable(test, len(tests)) if undecided else None,
@@ -205,6 +212,28 @@ def _evidence(outcome: Outcome, test: Paired, measure: Measure) -> str:
         f"Δ {measure.show_size(outcome.delta, '+')}, "
         f"95% CI {interval}, "
         f"Holm p = {markdown.p_value(outcome.p_holm)}, {counted(outcome.tasks, 'task')}"
+    )
+
+
+def _disagreement(code: str, test: Paired, pairs: int) -> str | None:
+    if (interval := test.interval()) is None:
+        return None
+    has_zero, p = interval[0] <= 0 <= interval[1], markdown.p_value(test.p)
+    if has_zero and code.endswith("_better"):
+        return (
+            "the interval includes 0, but it is only approximate, and wide when few tasks differ. "
+            f"The test decides (p = {p}), so the direction is shown and the size is not."
+        )
+    if has_zero or code != "indistinguishable":
+        return None
+    if test.p < ALPHA:
+        return (
+            f"the interval excludes 0 and p = {p}, but neither allows for making {pairs} "
+            "comparisons. Holm's p does, and it decides."
+        )
+    return (
+        "the interval excludes 0, but it is only approximate. The test decides, and its "
+        f"p = {p} is not below {ALPHA}."
     )
 
 

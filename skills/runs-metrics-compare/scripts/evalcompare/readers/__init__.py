@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -42,6 +42,25 @@ def locate(given: str, runs_dir: Path) -> Path:
     else:
         advice = "Give a run's path, or point --runs-dir at the folder that holds the runs."
     raise InputError(f"{given}: no such path, and no such run in {runs_dir}. {advice}")
+
+
+def read_all(
+    paths: Sequence[Path], score: str | None, notices: list[Notice], *, strict: bool
+) -> list[Run]:
+    """Where runs list their scores in different orders, all use the first that they share."""
+    runs = [run for path in paths for run in read(path, score, notices, strict=strict)]
+    names = dict.fromkeys(run.settings.get("scorer") or "" for run in runs)
+    if score is not None or len(names) == 1 or "" in names:
+        return runs
+    for name in names:
+        try:
+            again = [run for path in paths for run in read(path, name, [], strict=strict)]
+        except InputError:
+            continue
+        if [len(run.attempts) for run in again] == [len(run.attempts) for run in runs]:
+            notices.append(fields.several_scores([name], (n for n in names if n != name)))
+            return again
+    return runs
 
 
 def read(path: Path, score: str | None, notices: list[Notice], *, strict: bool) -> list[Run]:

@@ -58,6 +58,8 @@ def _runs(
     path: Path, job: jsonl.Record, trials: Trials, wanted: str | None, notices: list[Notice]
 ) -> list[Run]:
     keys = sorted({key for trial in trials for key in _rewards(trial)})
+    if not keys and trials and all(map(_exceptions, trials)):
+        keys = [wanted or "reward"]
     if not keys:
         raise InputError(
             f"{path}: no trial has a reward. Keep the trial folders beside the job's result.json, "

@@ -67,6 +67,9 @@ def _run(path: Path, header: jsonl.Record, records: Iterable[Any], wanted: str |
             "log written with samples (log_samples is on by default)."
         )
     present = dict.fromkeys(score for sample in samples for score in sample.scores)
+    if not present and all(sample.attempt.error for sample in samples):
+        planned = (word(each.get("name")) for each in fields.objects(spec.get("scorers")))
+        present = {wanted or next(planned, None) or "score": None}
     if not present:
         raise InputError(
             f"{path}: its samples have no scores that can be averaged, so there is nothing to "
@@ -192,7 +195,7 @@ def _checks(header: jsonl.Record, chosen: str, attempts: Iterable[Attempt]) -> I
         reducer = str(stored.get("reducer") or default)
         reduced = [_reduced(reducer, scores) for scores in epochs.values()]
         values = [value for value in reduced if value is not None]
-        if len(values) < len(reduced):
+        if not values or len(values) < len(reduced):
             continue
         figures = dict.fromkeys(["accuracy", "mean"], statistics.fmean(values))
         if len(values) > 1 and not dig(stored, "metrics", "stderr", "params", "cluster"):

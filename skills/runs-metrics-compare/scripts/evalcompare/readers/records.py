@@ -155,11 +155,13 @@ def _score_columns(
                 "Confirm it with --score, and add --goal min if lower is better.",
             )
         )
+    # Beside the score, a column such as `result` may hold free text.
+    known[1:] = [name for name in known[1:] if _all_grades(sheet, name)]
     first = fields.choose_score(sheet.path, known or others, None, notices)
     # `passed` may also count tests.
     binary = all(sheet.score(row, first) in (None, 0, 1) for row in sheet.rows)
     if binary and first in sheet.columns["verdict"]:
-        return first, next((name for name in sheet.columns["score"] if name in numeric), first)
+        return first, next((name for name in sheet.columns["score"] if name in known), first)
     return None, first
 
 
@@ -168,6 +170,13 @@ def _is_grade(sheet: Sheet, row: Row, name: str) -> bool:
         return sheet.number(row, name) is not None
     except InputError:  # An ambiguous number matters only in a column that is used.
         return True
+
+
+def _all_grades(sheet: Sheet, name: str) -> bool:
+    return all(
+        _is_grade(sheet, row, name) or str(row[1].get(name, "")).strip().lower() in NO_VALUE
+        for row in sheet.rows
+    )
 
 
 def _run_column(sheet: Sheet, key: list[str]) -> str:

@@ -16,7 +16,8 @@ from evalcompare.readers.fields import word
 # The names of each role's column, likeliest first.
 COLUMNS = {
     "task": "base_task_id task_id instance_id sample_id question_id problem_id example_id doc_id "
-    "item_id case_id test_id task_name id task problem question case test name",
+    "item_id case_id test_id task_name id task problem question case test name "
+    "prompt_id scenario_id unique_id qid uid instance item example",
     "verdict": "verdict passed pass success resolved is_resolved correct is_correct solved",
     "score": "score reward accuracy acc exact_match em f1 grade result outcome value",
     "repeat": "repeat trial epoch iteration iteration_index attempt rep seed run",

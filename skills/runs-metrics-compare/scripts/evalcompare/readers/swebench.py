@@ -22,6 +22,11 @@ _ERRORS = (
 )
 _EVERY_ATTEMPT = ("submitted_ids", "completed_ids", "unresolved_ids", "generated", "with_logs")
 _OTHER_FAILURES = ("empty_patch_ids", "no_generation", "applied", "no_apply", "test_timeout")
+_UNTESTED = {
+    "no_generation": ("no_generation", "empty_patch_ids"),
+    "no_apply": ("no_apply",),
+    "no_logs": ("no_logs",),
+}
 
 
 def repository(instance: str) -> str | None:
@@ -46,7 +51,16 @@ def read(path: Path, document: Any, score: str | None) -> list[Run]:
         return {name for key in keys for name in map(word, fields.items(document.get(key))) if name}
 
     resolved, timeouts = ids("resolved_ids", "resolved"), ids("test_timeout")
-    errors = {instance: key for key in reversed(_ERRORS) for instance in ids(key) - resolved}
+    untested = {
+        cause: frozenset(ids(*keys) - resolved)
+        for cause, keys in _UNTESTED.items()
+        if any(key in document for key in keys)
+    }
+    if "with_logs" in document:  # The older lists imply what the leaderboard's call `no_logs`.
+        reached = resolved | ids("with_logs", *_OTHER_FAILURES)
+        untested["no_logs"] = frozenset(ids("generated", "no_logs") - reached)
+    errors = dict.fromkeys(untested.get("no_logs", ()), "no_logs")
+    errors |= {instance: key for key in reversed(_ERRORS) for instance in ids(key) - resolved}
     attempted = resolved | ids(*_ERRORS, *_EVERY_ATTEMPT, *_OTHER_FAILURES)
     attempts = [
         attempt(name, name in resolved, errors.get(name), name in timeouts)
@@ -59,6 +73,7 @@ def read(path: Path, document: Any, score: str | None) -> list[Run]:
         fields.count(document.get("total_instances")) or None,
         frozenset(ids("incomplete_ids") - attempted),
         only_passes=not any(key in document for key in _EVERY_ATTEMPT),
+        untested=untested,
     )
     run = _run(path, fields.run_name(path), attempts, listing, score)
     checks = (fields.checked(key, document.get(key), value) for key, value in counts.items())
@@ -75,16 +90,21 @@ def claims_folder(folder: Path) -> bool:
 def read_folder(folder: Path, score: str | None) -> list[Run]:
     notices: list[Notice] = []
     attempts = []
+    unapplied = set()
     for child in files.children(folder):
         if repository(child.name) and files.is_dir(child):
-            resolved = dig(fields.side_file(child / "report.json", notices), child.name, "resolved")
+            report = fields.side_file(child / "report.json", notices).get(child.name)
+            resolved = dig(report, "resolved")
+            if resolved is False and dig(report, "patch_successfully_applied") is False:
+                unapplied.add(child.name)
             graded = isinstance(resolved, bool)
             attempts.append(attempt(child.name, resolved is True, None if graded else "no report"))
     above = folder.resolve().parent
     # The name that the run's own report would have.
     in_logs = above.parent.name == "run_evaluation"
     name = f"{folder.resolve().name}.{above.name}" if in_logs else fields.run_name(folder)
-    return [replace(_run(folder, name, attempts, Listing(), score), notices=tuple(notices))]
+    listing = Listing(untested={"no_apply": frozenset(unapplied)})
+    return [replace(_run(folder, name, attempts, listing, score), notices=tuple(notices))]
 
 
 def _run(

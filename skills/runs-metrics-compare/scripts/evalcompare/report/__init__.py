@@ -20,15 +20,15 @@ SECTIONS = {
     "helpers": ("Helpers", details.helpers),
     "crosscheck": ("Cross-Check", headline.crosscheck),
 }
-# (rows in a list, runs in a table): each is tried in turn until the report fits.
-_CUTS = ((15, 12), (8, 8), (4, 6), (2, 3), (1, 2))
+# (rows in a list, runs in a table, ids in a line): each is tried in turn until the report fits.
+_CUTS = ((15, 12, 50), (15, 12, 15), (15, 12, 3), (8, 8, 3), (4, 6, 2), (2, 3, 2), (1, 2, 1))
 
 
 def render(result: Comparison, sections: Sequence[str], *, everything: bool) -> str:
     if everything:
-        return markdown.document(_parts(Page(result, None, None), sections))
-    for rows, runs in _CUTS:
-        report = markdown.document(_parts(Page(result, rows, runs), sections))
+        return markdown.document(_parts(Page(result, None, None, None), sections))
+    for cut in _CUTS:
+        report = markdown.document(_parts(Page(result, *cut), sections))
         if len(report) < markdown.MAX_REPORT_CHARACTERS:
             return report
     ending = "\n\nThe rest is cut (`--all` shows it)."
@@ -40,6 +40,7 @@ def _parts(page: Page, sections: Sequence[str]) -> Iterator[str]:
     yield f"# Benchmark runs: {listed(page.labels, None)}"
     yield "## Verdicts"
     yield from (markdown.text(pair.verdict.line) for pair in page.pairs)
+    yield markdown.bullets(f"{page.versus(pair)}: {pair.note}" for pair in page.pairs if pair.note)
     if hidden := len(result.runs) - len(page.labels):
         yield (
             f"The tables show the first run and the latest. {counted(hidden, 'more run')} in "

@@ -23,6 +23,12 @@ _USAGE = {
     "cost_usd": "Cost (USD)",
     "overhead_usd": "Cost outside turns (USD)",
 }
+_UNTESTED = {
+    "no_generation": "No patch generated",
+    "no_apply": "Patch did not apply",
+    "no_logs": "Patch without logs",
+    "omitted": "Omitted from the file",
+}
 
 
 def odysseys(page: Page) -> Iterator[str]:
@@ -104,8 +110,14 @@ def turns(page: Page) -> Iterator[str]:
 
 
 def errors(page: Page) -> Iterator[str]:
+    def untested(cause: str, run: RunFigures) -> str:
+        return f"{run.errors.untested[cause]:,}" if cause in run.errors.untested else UNKNOWN
+
     measure, counts = page.result.measure, [run.errors for run in page.runs]
-    if not any(own.errored or own.timeouts or own.null_verdicts for own in counts):
+    any_untested = any(any(own.untested.values()) for own in counts)
+    if not (
+        any_untested or any(own.errored or own.timeouts or own.null_verdicts for own in counts)
+    ):
         yield "No run errors, timeouts, judge errors or null verdicts on the retained tasks."
         return
     title = page.measured.capitalize()
@@ -120,6 +132,7 @@ def errors(page: Page) -> Iterator[str]:
             "Blocked by a captcha": lambda run: (
                 f"{run.errors.blocked_by_captcha:,}" if blocked else UNKNOWN
             ),
+            **{name: partial(untested, cause) for cause, name in _UNTESTED.items()},
             "Attempts errored": lambda run: f"{run.errors.errored:,} of {run.attempts:,}",
             title: lambda run: measure.show(run.compared.mean),
             f"{title} without errors": lambda run: measure.show(run.errors.without_errors),
@@ -127,12 +140,23 @@ def errors(page: Page) -> Iterator[str]:
     )
     changed = [page.versus(pair) for pair in page.result.pairs if pair.errors_change_verdict]
     retested = any(pair.without_errors for pair in page.result.pairs)
+    kept = [
+        f"{run.errors.kept_grade:,} in {page.name(run.label)}"
+        for run in page.runs
+        if run.errors.kept_grade
+    ]
+    unless = f", except where the harness still gave credit ({listed(kept)})" if kept else ""
     yield (
-        ("Errors count as failures. " if measure.errors_are_zero else "")
+        (f"Errors count as failures{unless}. " if measure.errors_are_zero else "")
         + "A graded timeout keeps its score, and one attempt can be in several rows."
         + (f" Leaving errors out changes the conclusion for {listed(changed)}." if changed else "")
         + (" Leaving errors out changes no verdict." if retested and not changed else "")
     )
+    if any_untested:
+        yield (
+            "A patch without logs is a run error. A task that is omitted, or whose patch is "
+            "missing or did not apply, is a plain failure in both rates."
+        )
     messages = [(run.label, *item) for run in page.runs for item in run.errors.messages.items()]
     yield page.listing(
         ["Run", "Message", "Attempts"],
@@ -159,9 +183,14 @@ def per_task(page: Page) -> Iterator[str]:
     yield (
         f"Of {counted(len(rows), 'task')}: {sum(row.flipped for row in rows):,} flipped between "
         f"runs, {sum(row.flaky for row in rows):,} flaky within a run, "
-        f"{sum(row.always_fails for row in rows):,} failed by every run. Losses come first."
+        f"{sum(row.always_fails for row in rows):,} failed by every run."
+        + (" Flips come first, led by the tasks that the last run lost." if page.pairs else "")
     )
-    yield page.listing(["Task", *page.labels, "Note"], rows, cells)
+    shown, more = markdown.cut(rows, page.rows)
+    yield page.listing(["Task", *page.labels, "Note"], shown, cells)
+    if more:
+        flips = sum(row.flipped for row in rows[len(shown) :])
+        yield f"{more} Among them: {counted(flips, 'flip')}."
 
 
 def helpers(page: Page) -> Iterator[str]:

@@ -30,13 +30,21 @@ def align(page: Page) -> Iterator[str]:
         "Score": lambda run: page.name(run.score),
         **{settings.title(key).capitalize(): partial(setting, key) for key in keys},
         "Forced reruns": lambda run: f"{run.forced_reruns:,}" if run.harness == "ego" else UNKNOWN,
-        "Tasks in the run": lambda run: f"{run.tasks_in_run:,}",
+        "Tasks in the run": lambda run: (
+            f"{run.tasks_listed:,}"
+            + (f" listed, {len(run.omitted):,} omitted" if run.omitted else "")
+        ),
         "Attempts a task": lambda run: " to ".join(map(str, dict.fromkeys(run.repeats))),
     }
     yield page.by_run(page.runs, rows)
     yield (
         f"Every figure but the cross-check uses the same {counted(alignment.tasks, 'task')}; "
         f"{len(alignment.excluded):,} excluded."
+    )
+    yield markdown.bullets(
+        f"Omitted by {page.name(run.label)}, and so failed: {page.ids(run.omitted)}"
+        for run in page.runs
+        if run.omitted
     )
     yield page.listing(
         ["Excluded task", "Reason"],
@@ -63,6 +71,12 @@ def aggregate(page: Page) -> Iterator[str]:
             "are not adjusted."
         )
         yield markdown.bullets(filter(None, (_outlook(page, pair) for pair in page.pairs)))
+        yield markdown.bullets(
+            f"{page.versus(pair)}, {verb} {len(tasks):,}: {page.ids(tasks)}"
+            for pair in page.pairs
+            for verb, tasks in (("lost", pair.lost), ("gained", pair.gained))
+            if tasks
+        )
     if result.categories:
         yield f"The {page.measured} by category, untested:"
         yield page.listing(

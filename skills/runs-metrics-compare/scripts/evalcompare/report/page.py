@@ -19,6 +19,7 @@ class Page:
     result: Comparison
     rows: int | None
     most_runs: int | None
+    most_ids: int | None
 
     def shown(self, per_run: Sequence[T]) -> list[T]:
         """Of one item a run, the first and as many of the latest as fit."""
@@ -46,6 +47,11 @@ class Page:
     def name(self, value: object, limit: int = 80) -> str:
         """A run's own words, as text."""
         return markdown.text(value, None if self.rows is None else limit)
+
+    def ids(self, tasks: Sequence[str]) -> str:
+        """Task ids in a line, cut to fit."""
+        kept, more = markdown.cut(tasks, self.most_ids)
+        return ", ".join(map(self.name, kept)) + (f" and {more}" if more else "")
 
     def versus(self, pair: Pair) -> str:
         return f"{self.name(pair.b)} vs {self.name(pair.a)}"
