@@ -20,7 +20,7 @@ from analyst.audit import (
 )
 from analyst.audit.completion import Completion
 from analyst.audit.inventory import Inventory
-from analyst.criteria import binding, checks, scoring
+from analyst.criteria import binding, checks, scoring, splits
 from analyst.criteria.file import Criteria
 from analyst.criteria.scoring import Row
 from analyst.criteria.sources import Sources
@@ -82,7 +82,7 @@ class Analysis:
 
 
 def analyse(target: Target, criteria: Criteria, lang: str | None = None) -> Analysis:
-    bounds = [binding.bind(criterion, target.plans) for criterion in criteria.items]
+    bounds = [binding.bind(criterion, target.plans, criteria.items) for criterion in criteria.items]
     shelf, is_done = Shelf(), completion.is_marked_done(target)
     examiner = Examiner(shelf, target.show, target.mask, is_done)
     health, logs = examiner.findings(target.run), examiner.logs(target.run)
@@ -107,6 +107,13 @@ def analyse(target: Target, criteria: Criteria, lang: str | None = None) -> Anal
     claimed = {path for step in progress.steps for path in step.paths}
     crashes = [f for f in health if f.severity == "blocker" and (is_done or f.file in claimed)]
     outcome = verdict.decide(scorecard, health, seen, questions, crashes)
+    unbound = tuple(
+        Passage(target.show(source.path, line), target.mask(text))
+        for source, line, text in binding.unbound(bounds, target.plans, criteria.ignored)
+    )
+    routes = routing.routes(target, outcome.word, scorecard, health, progress, questions)
+    if unbound and outcome.word == "met":
+        routes.insert(0, routing.for_unbound(target, unbound[0].source))
     plan, root = (target.plans[0], target.plans[-1]) if target.plans else (None, None)
     limits = [*_limits(scorecard)]
     limits += [
@@ -131,10 +138,7 @@ def analyse(target: Target, criteria: Criteria, lang: str | None = None) -> Anal
         reasons=outcome.reasons,
         gate=outcome.gate,
         scorecard=tuple(scorecard),
-        unbound=tuple(
-            Passage(target.show(source.path, line), target.mask(text))
-            for source, line, text in binding.unbound(bounds, target.plans, criteria.ignored)
-        ),
+        unbound=unbound,
         criteria_edits=tuple(edits.after_start(target, shelf, bounds)),
         health=tuple(health),
         logs=tuple(map(target.show, logs)),
@@ -145,7 +149,7 @@ def analyse(target: Target, criteria: Criteria, lang: str | None = None) -> Anal
         siblings=tuple(listing.siblings(scorer, scorecard)),
         leakage=tuple(questions),
         limits=tuple(dict.fromkeys(limits)),
-        routing=tuple(routing.routes(target, outcome.word, scorecard, health, progress, questions)),
+        routing=tuple(routes),
         plan_sections=tuple(_plan_sections(target)),
         warnings=tuple(dict.fromkeys(n for n in shelf.notices if n.code != "restart")),
         target=target,
@@ -196,6 +200,16 @@ def _on_score(row: Row) -> Iterator[Observation]:
     for check in row.checks:
         ranks = {citation.metric.rank for citation in check.citations if citation.metric}
         source = check.source or ""
+        is_meant = "train" in row.bound.splits or splits.TRAINING.search(
+            f"{row.bound.sentence} {row.expression}"
+        )
+        if splits.is_on_training_data(check) and not is_meant and not row.wrong_split:
+            message = Text(
+                f"{check.metric} was measured on the training data. If that is meant, name the "
+                "train split in the criterion.",
+                f"{check.metric} 是在训练数据上测得的。若本意如此，请在判据中写明 train split。",
+            )
+            yield Observation("D", "blocker", source, message)
         if ranks == {Rank.TRAINING_LOG} and check.citations[0].selector.how == "last":
             if re.search(r"\w\.(?:json|csv)\b", row.criterion):
                 yield Observation(
@@ -247,7 +261,7 @@ def _limits(scorecard: Sequence[Row]) -> Iterator[Text]:
                     f"{name} is picked on the split that it is scored on, so it is optimistic.",
                     f"{name} 在其被评分的 split 上挑出，结果偏乐观。",
                 )
-            if row.bound.criterion.quotes and not row.bound.splits and check.split != "unknown":
+            if row.bound.sentence and not row.bound.splits and check.split != "unknown":
                 yield Text(
                     f"The plan names no split for {name}; {check.split} was used.",
                     f"计划未指明 {name} 的 split；这里用的是 {check.split}。",

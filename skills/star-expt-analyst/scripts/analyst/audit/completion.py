@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from analyst.audit import misquotes, places
+from analyst.audit import integrity, misquotes, places
 from analyst.criteria.scoring import Row
 from analyst.metrics.shelf import Shelf
 from analyst.observations import Observation
@@ -68,13 +68,13 @@ def check(target: Target, shelf: Shelf, scorecard: Sequence[Row]) -> Completion:
     def at(line: int, name: str = execution.LOG) -> str:
         return target.show(target.run / name, line)
 
-    def found(text: str) -> dict[str, list[Path]]:
-        paths = (path for mention in places.mentioned(text) for path in places.spellings(mention))
+    def found(mentions: Sequence[str]) -> dict[str, list[Path]]:
+        paths = (path for mention in mentions for path in places.spellings(mention))
         return {p: list(filter(_has_content, places.anywhere(p, target, run_files))) for p in paths}
 
     steps = []
     for step in record.steps():
-        artifacts = found(step.artifact) if step.status == "done" else {}
+        artifacts = found(places.in_cell(step.artifact)) if step.status == "done" else {}
         lacking = listed(path for path, matches in artifacts.items() if not matches)
         if lacking:
             message = Text(
@@ -83,7 +83,8 @@ def check(target: Target, shelf: Shelf, scorecard: Sequence[Row]) -> Completion:
             )
             seen.append(Observation("B", "blocker", at(step.line), message))
         paths = [path for matches in artifacts.values() for path in matches]
-        cited = [path for matches in found(step.check).values() for path in matches]
+        seen += _empty(step.name, artifacts, at(step.line))
+        cited = [p for matches in found(places.mentioned(step.check)).values() for p in matches]
         if step.status == "done":
             checker = misquotes.Checker(step, at(step.line), shelf, target.run, scorecard)
             seen += checker.against(cited or paths, is_cited=bool(cited))
@@ -94,7 +95,7 @@ def check(target: Target, shelf: Shelf, scorecard: Sequence[Row]) -> Completion:
 
     commands = []
     for handover in record.handovers():
-        outputs = found(" ".join(f"`{output}`" for output in handover.outputs))
+        outputs = found([p for output in handover.outputs for p in places.in_cell(f"`{output}`")])
         status = "unknown" if not outputs else "run" if all(outputs.values()) else "pending"
         commands.append(
             Command(target.mask(handover.command), status, tuple(outputs), at(handover.line))
@@ -119,6 +120,16 @@ def check(target: Target, shelf: Shelf, scorecard: Sequence[Row]) -> Completion:
 
 def _has_content(path: Path) -> bool:
     return files.is_file(path) or star.has_artifacts(path)
+
+
+def _empty(step: str, artifacts: dict[str, list[Path]], where: str) -> Iterator[Observation]:
+    for name, paths in artifacts.items():
+        if paths and all(files.is_file(p) and integrity.fault(p) is integrity.EMPTY for p in paths):
+            message = Text(
+                f"Step {step} is marked done, but {name} is empty.",
+                f"步骤 {step} 标记为 done，但 {name} 是空文件。",
+            )
+            yield Observation("B", "major", where, message)
 
 
 def _contradiction(status: str, steps: Sequence[StepCheck], where: str) -> Iterator[Observation]:

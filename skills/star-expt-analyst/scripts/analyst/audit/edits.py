@@ -49,8 +49,9 @@ def _moment(text: str) -> datetime | None:
 def _start(target: Target, shelf: Shelf) -> datetime:
     """The latest moment at which the run can have begun."""
     moments: list[datetime | None] = [datetime.now()]
-    record = target.execution.plan
-    for key in ("started", "approved"):
+    plan, log = target.execution.plan, target.execution.log
+    start = next((key for key in ("started", "approved") if plan and plan.field(key)), "created")
+    for record, key in ((plan, start), (log, "updated")):
         day = _DATE.match(record.field(key)) if record else None
         midnight = _moment(day[0]) if day else None
         moments.append(midnight and midnight + timedelta(days=1, seconds=-1))

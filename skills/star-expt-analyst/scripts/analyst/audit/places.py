@@ -13,7 +13,8 @@ MAX_MATCHES = 10_000
 
 _SUFFIXES = (
     r"jsonl?|[ct]sv|ya?ml|txt|log|out|md|pt|pth|ckpt|safetensors|bin|onnx|h5|keras|pkl|npz|npy"
-    r"|parquet|png|jpe?g|svg|pdf|gif|mp4|html|py|sh|ipynb|tex|tar|gz|zip"
+    r"|parquet|png|jpe?g|svg|pdf|gif|mp4|html|py|sh|ipynb|tex|tar|gz|zip|gguf|hdf5|msgpack|joblib"
+    r"|pickle|arrow|feather|xlsx|wav|ply|engine|tflite|pb|faiss|sqlite|toml|tgz"
 )
 _FILE = re.compile(rf"\.(?:{_SUFFIXES})$", re.I)
 _BARE = re.compile(r"[^\s,;，；、()（）\[\]`|:：。]+")
@@ -27,6 +28,12 @@ def mentioned(text: str) -> list[str]:
     words = spans or [word.rstrip(".") for word in _BARE.findall(re.sub(r"\S+://\S+", "", text))]
     paths = (re.sub(r"(?::\d+|#.*)$", "", word) for word in words)
     return [path for path in dict.fromkeys(paths) if _is_path(path)]
+
+
+def in_cell(text: str) -> list[str]:
+    """In a column of artifacts, a lone `ckpt/best` is a path too, though it has no ending."""
+    lone = re.fullmatch(r"`[\w.-]{2,}(?:/[\w.-]+)+`|[\w.-]{2,}(?:/[\w.-]+)+", text.strip(), re.A)
+    return mentioned(text) or ([lone[0].strip("`")] if lone else [])
 
 
 def _is_path(word: str) -> bool:

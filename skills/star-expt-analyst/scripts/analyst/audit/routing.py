@@ -120,6 +120,14 @@ def most_urgent(health: Sequence[Finding]) -> Finding | None:
     return min(pressing, key=lambda f: (not f.first_cause, not f.undermines), default=None)
 
 
+def for_unbound(target: Target, source: str) -> Route:
+    action = Text(
+        "Score the plan's unbound criterion lines before calling it done.",
+        "先为计划中未绑定的判据评分，再认定完成。",
+    )
+    return Route("star-expt-analyst" if target.project else None, action, source)
+
+
 def routes(
     target: Target,
     verdict: str,

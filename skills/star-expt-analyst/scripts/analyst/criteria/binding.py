@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
-from analyst.criteria import quantities
+from analyst.criteria import quantities, splits
 from analyst.criteria.file import Criterion
 from analyst.criteria.grammar import Node
-from analyst.metrics import selectors, units
+from analyst.metrics import model, selectors, units
 from analyst.project import plans
 from analyst.project.documents import Line
 from analyst.project.plans import Plan
@@ -66,31 +66,28 @@ _TIMES = {
     "h": r"h\b|hours?|hrs?\b|小时",
     "s": r"s\b|sec|秒",
 }
-_STATED_SPLITS = {
-    "val": r"\b(?:val|valid|validation|dev)\b(?! (?:pass|of|script|step))|\b(?:val|dev)_|验证集",
-    "test": r"\btest[ _/-](?:set|split|data|acc|f1|auc|loss|err|map|top|score|iou|bleu|ppl)|测试集"
-    r"|\bon (?:the )?test\b",
-}
+_CLAUSE_END = re.compile(r"[;；。]|(?<=[a-z\d%`)]\.)\s+(?=[A-Z*])")
+_PART_END = re.compile(r",(?!\d)|\b(?:and|or|while|with)\b|[且或、]")
 
 
 @dataclass(frozen=True)
 class Bound:
-    """A criterion with its place in the plan, which one from the command line lacks."""
+    """A criterion with its place in the plan, which one from the command line lacks.
+
+    `sentence` is its quote, or the plan's clause that one from the command line restates.
+    """
 
     criterion: Criterion
     kind: str
     origin: str
     plan: Plan | None = None
     line: int | None = None
+    sentence: str = ""
 
     @property
     def splits(self) -> set[str]:
         """The splits that the plan asks for."""
-        if self.criterion.split:
-            return {self.criterion.split}
-        quote = plain(" ".join(self.criterion.quotes[:1]))
-        found = {split for split, pattern in _STATED_SPLITS.items() if re.search(pattern, quote)}
-        return found or ({"val", "test"} if re.search(r"held.out", quote) else set())
+        return {self.criterion.split} if self.criterion.split else splits.stated_in(self.sentence)
 
 
 def plain(text: str) -> str:
@@ -109,9 +106,10 @@ def find(quote: str, lines: Sequence[Line]) -> list[int]:
     return [lines[bisect.bisect(starts, m.start()) - 1][0] for m in matches] if wanted else []
 
 
-def bind(criterion: Criterion, lineage: Sequence[Plan]) -> Bound:
+def bind(criterion: Criterion, lineage: Sequence[Plan], others: Sequence[Criterion] = ()) -> Bound:
     if not criterion.quotes:
-        return Bound(criterion, "done", Text("command line", "命令行"))
+        sentence = _restated(criterion, lineage, others)
+        return Bound(criterion, "done", Text("command line", "命令行"), sentence=sentence)
     if not lineage:
         raise InputError(
             f"{criterion.where}: there is no plan to check this quote against. "
@@ -127,7 +125,45 @@ def bind(criterion: Criterion, lineage: Sequence[Plan]) -> Bound:
     for node in filter(None, (criterion.expect, criterion.undecided)):
         _check_numbers(criterion, node, is_main=node is criterion.expect)
     kind = criterion.kind or "done"
-    return Bound(criterion, kind, _origin(plan, line, kind), plan, line)
+    return Bound(criterion, kind, _origin(plan, line, kind), plan, line, plain(criterion.quotes[0]))
+
+
+def _restated(criterion: Criterion, lineage: Sequence[Plan], others: Sequence[Criterion]) -> str:
+    """The plan's words for the same metric and threshold, unless another criterion has them."""
+    found = []
+    for _, item in (item for plan in lineage[:1] for item in plan.done_items()):
+        for clause in map(plain, _CLAUSE_END.split(item)):
+            for part in (part for part in _PART_END.split(clause) if _restates(criterion, part)):
+                # A part with no split of its own takes its clause's.
+                is_whole = splits.stated_in(part) or splits.TRAINING.search(clause)
+                sentence = part if is_whole else clause
+                if _has_split_of(criterion, sentence) or not any(
+                    any(_overlap(part, quote) for quote in other.quotes)
+                    or (_restates(other, part) and _has_split_of(other, sentence))
+                    for other in others
+                ):
+                    found.append(sentence)
+    return max(found, key=lambda sentence: _has_split_of(criterion, sentence), default="")
+
+
+def _keys(criterion: Criterion) -> list[str]:
+    nodes = criterion.expect.walk() if criterion.expect else ()
+    return [node.text.rpartition("#")[2] for node in nodes if node.kind == "name"]
+
+
+def _has_split_of(criterion: Criterion, sentence: str) -> bool:
+    asked = splits.stated_in(sentence)
+    named = {model.split_of(key) or "unknown" for key in _keys(criterion)}
+    return not asked or splits.fits(asked, named)
+
+
+def _restates(criterion: Criterion, text: str) -> bool:
+    stated = {value for match in _NUMBER.finditer(text) for value in _values(match)}
+    numbers = _thresholds(criterion.expect) if criterion.expect else ()
+    words = re.findall(r"[^\W_]{2,}", " ".join(map(model.base_of, _keys(criterion))))
+    is_named = any(re.search(rf"(?<![a-z]){word}", text) for word in words)
+    is_named |= "acc" in words and "准确率" in text
+    return is_named and any(stated & _spellings(number, text) for number in numbers)
 
 
 def _lines_of(plan: Plan, role: str) -> set[int]:
@@ -200,12 +236,24 @@ def _check_numbers(criterion: Criterion, node: Node, *, is_main: bool) -> None:
     for comparison in (part for part in node.walk() if part.kind == "compare" and is_main):
         for op, number in zip(comparison.ops, comparison.parts[1:], strict=True):
             written = {o for o, values, _ in _compared(quote) if values & _spellings(number, quote)}
+            is_floor = op in (">", ">=") and comparison.parts[0].kind == "name"
+            is_zero = number.kind == "number" and not number.value
+            if is_floor and is_zero and _asks_for_more_than_zero(quote, stated):
+                raise InputError(
+                    f"{criterion.where}: the threshold {number.text} does not stand in the quote. "
+                    "Use the plan's own number."
+                )
             allowed = written | {_OPPOSITE[o] for o in written if _NEGATION.search(quote)}
             if number.value > 0 and written and op not in allowed and len(comparison.ops) == 1:
                 raise InputError(
                     f"{criterion.where}: the quote says {min(written)} {number.text}, but `expect` "
                     f"says {op}. Use the plan's comparator."
                 )
+
+
+def _asks_for_more_than_zero(quote: str, stated: set[Fraction]) -> bool:
+    says_zero = 0 in stated or re.search(r"positive|negative|[正负]", quote)
+    return not says_zero and any(_compared(quote))
 
 
 def _compared(text: str) -> Iterator[tuple[str, set[Fraction], str]]:
@@ -226,7 +274,7 @@ def unbound(
     return [
         (plan, line, clause.strip())
         for plan, (line, text) in dict.fromkeys(items)
-        for clause in re.split(r"[;；。]|(?<=[a-z\d%`)]\.)\s+(?=[A-Z*])", text)
+        for clause in _CLAUSE_END.split(text)
         if re.search(r"\w", clause) and not any(_overlap(clause, quote) for quote in ignored)
         if not _is_answered(clause, [bound.criterion for bound in bounds])
     ]

@@ -158,7 +158,19 @@ class Evaluator:
                 UNKNOWN,
                 lambda q: _statistic(node, {("", str(i)): one for i, one in enumerate(q)}),
             )
-        return {ONE: _statistic(node, self.numbers(node.parts[0], _Scope(True)))}
+        members = self.numbers(node.parts[0], _Scope(True))
+        along = {"max": "highest", "min": "lowest"}.get(node.kind)
+        cited = members.get(ONE, UNKNOWN).citations
+        is_curve = any(citation.metric and citation.metric.is_curve for citation in cited)
+        if along and is_curve and len(members) == 1 and node.parts[0].kind == "name":
+            self.sources.notes.append(
+                Text(
+                    f"{node.text} is taken along the curve, as there is only one seed",
+                    f"只有一个种子，{node.text} 沿曲线取值",
+                )
+            )
+            return self._measured(replace(node, kind=along), scope)
+        return {ONE: _statistic(node, members)}
 
     def _measured(self, node: Node, scope: _Scope) -> Members:
         name, selector, bound = node, Selector(), None
@@ -211,11 +223,13 @@ class Evaluator:
                 )
             return {ONE: whole(sum(found))}
         if node.kind == "count":
+            first = len(self.checks)
             sets = [
                 self.truths(part, scope if node.parts[1:] else _Scope(True)) for part in node.parts
             ]
             lists = _zipped(sets, None, list) if node.parts[1:] else {ONE: list(sets[0].values())}
-            return {k: whole(None if None in one else one.count(True)) for k, one in lists.items()}
+            read = [Quantity(None, citations=check.citations) for check in self.checks[first:]]
+            return {k: whole(None if None in t else t.count(True), read) for k, t in lists.items()}
         members = self.numbers(node.parts[0], _Scope(True))
         known = {label: member for label, member in members.items() if member.amount is not None}
         if not known:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from analyst.criteria import splits
 from analyst.criteria.binding import Bound
 from analyst.criteria.checks import Check
 from analyst.criteria.evaluate import Evaluator, Truth, at_least
@@ -57,7 +58,7 @@ class Scorer:
         criterion = bound.criterion
         truth, evaluator = self._settled(bound)
         sources, checks = evaluator.sources, evaluator.checks
-        wrong = _wrong_split(bound, checks)
+        wrong = splits.wrong(bound.splits, checks)
         truths = [None if wrong else truth] if criterion.expect else []
         statuses = dict(zip((True, False, None), STATUSES[bound.kind], strict=True))
         truths += [known for known, status in statuses.items() if status == criterion.judgement]
@@ -140,15 +141,3 @@ class Scorer:
 
 def _text(bound: Bound) -> str:
     return bound.criterion.expect.text if bound.criterion.expect else ""
-
-
-def _wrong_split(bound: Bound, checks: Sequence[Check]) -> Text | None:
-    found = {citation.split for check in checks for citation in check.citations}
-    fitting = bound.splits | {"unknown"} | ({"eval"} if bound.splits - {"train"} else set())
-    if not bound.splits or not found or found & fitting:
-        return None
-    asked, used = "/".join(sorted(bound.splits)), "/".join(sorted(found))
-    return Text(
-        f"The plan asks for the {asked} split, but this number is from the {used} split",
-        f"计划要求 {asked} split，但这个数来自 {used} split",
-    )

@@ -1,6 +1,7 @@
 """From a metric's name in a criterion to the places on disk that hold it."""
 
 import fnmatch
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,6 +18,9 @@ from common.training import names
 _ANOTHER_THING = re.compile(
     r"baseline|target|thresh|prev|ref|best|min|max|std|teacher|control", re.I
 )
+_ANOTHER_MODEL = re.compile(r"(?<![a-z])(?:baselines?|teacher|reference|published)(?![a-z])", re.I)
+_SAME_DEPTH = re.compile(r"eval(?:s|uation)?|results?|test|logs?")
+_LAUNCH_ID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|(?<![^\W_])[\da-f]{8}(?![^\W_])")
 
 
 class AbsentError(UnmeasurableError):
@@ -45,7 +49,7 @@ def find(shelf: Shelf, run: Path, query: Query) -> dict[tuple[str, str], Holders
     if "*" in query.name:
         groups = _by_wildcard(query.name, metrics)
     else:
-        groups = {"": _named(query, metrics)}
+        groups = {"": _named(query, _own(metrics, run))}
     if not any(groups.values()):
         near = nearest(query.name.strip("*."), {metric.name for metric in metrics}, 3)
         raise AbsentError(
@@ -71,6 +75,14 @@ def _with_oversized_logs(shelf: Shelf, run: Path, query: Query) -> list[Metric]:
         name = min((metric.name for metric in sampled), key=len, default=query.name)
         whole += [replace(metric, seed=seed) for metric in shelf.focus(log, name)]
     return whole
+
+
+def _own(metrics: Sequence[Metric], run: Path) -> list[Metric]:
+    """A baseline's results, kept in the run, are not the run's: unless the run is that baseline."""
+    names_in = {file: os.path.relpath(file, run) for file in {metric.file for metric in metrics}}
+    others = {file for file, name in names_in.items() if _ANOTHER_MODEL.search(name)}
+    is_baseline = others == names_in.keys() or _ANOTHER_MODEL.search(run.name) or "base" in run.name
+    return [metric for metric in metrics if is_baseline or metric.file not in others]
 
 
 def _by_wildcard(pattern: str, metrics: Sequence[Metric]) -> dict[str, list[Metric]]:
@@ -162,7 +174,8 @@ def _by_seed(
     if overall and seeded and not query.per_seed:
         seeded = seeded if min(m.rank for m in seeded) <= min(m.rank for m in overall) else []
     if not seeded:
-        return {"": _holders(overall, query.selector)}
+        holders = _holders(overall, query.selector)
+        return _repeats(holders.best if holders else ()) or {"": holders}
     seeds = {metric.seed or "" for metric in seeded}
     if seeds <= shelf.seed_names(run):
         seeds = shelf.seed_names(run)
@@ -172,6 +185,19 @@ def _by_seed(
         seeds = seeds | {metric.seed for metric in beside if metric.seed}
     ordered = sorted(seeds, key=lambda seed: (len(seed), seed))
     return {s: _holders([m for m in seeded if m.seed == s], query.selector) for s in ordered}
+
+
+def _repeats(found: Sequence[Metric]) -> dict[str, Holders | None]:
+    """Logs of the same steps whose names differ only by a random id are repeats, as seeds are."""
+    shapes = {
+        (m.file.parent, _LAUNCH_ID.sub("", m.file.name), m.series.steps[0], m.series.steps[-1])
+        for m in found
+    }
+    ids = ["".join(_LAUNCH_ID.findall(metric.file.name)) for metric in found]
+    are_random = len(set(ids)) == len(ids) > 1 and not all(map(str.isdecimal, ids))
+    if len(shapes) > 1 or not are_random or not all(metric.is_curve for metric in found):
+        return {}
+    return {label: Holders((metric,), ()) for label, metric in zip(ids, found, strict=True)}
 
 
 def _lateness(metric: Metric) -> tuple[bool, int]:
@@ -186,7 +212,8 @@ def _holders(found: Sequence[Metric], selector: Selector) -> Holders | None:
 
     def standing(metric: Metric) -> tuple[int, bool, int]:
         is_final = metric.is_summary and not selector.needs_curve
-        return metric.rank, not is_final, len(metric.file.parts)
+        depth = sum(not _SAME_DEPTH.fullmatch(part) for part in metric.file.parts)
+        return metric.rank, not is_final, depth
 
     if not found:
         return None

@@ -32,7 +32,8 @@ class Metric:
     """A single value is a series of one point with no axis.
 
     `key` is unique in `file`; `name` is the key less any part that only names a seed. `partial`
-    says that the series holds only some of an oversized log's points.
+    says that the series holds only some of an oversized log's points. `measured_on` is the split
+    that the file records, where the name claims another.
     """
 
     file: Path
@@ -43,6 +44,7 @@ class Metric:
     file_split: str = ""
     seed: str | None = None
     partial: bool = False
+    measured_on: str = ""
 
     @property
     def is_curve(self) -> bool:

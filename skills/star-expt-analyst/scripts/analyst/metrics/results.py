@@ -41,6 +41,8 @@ class _Place:
     seed: str | None = None
     split: str = ""
     line: int | None = None
+    # The recorded split, where no key beside the record bears it out.
+    only_split: str = ""
 
     def down(self, part: str) -> "_Place":
         whole_seed = re.fullmatch(r"(?:seed|fold)[-_= ]?(\d+)", part, re.I)
@@ -76,7 +78,11 @@ class Collector:
         key, name = ".".join(place.key), ".".join(place.name)
         if name and len(self.found) < MAX_METRICS and not nested.is_secret(key):
             named = replace(series, name=key)
-            self.found[key] = Metric(self.path, key, name, named, rank, place.split, place.seed)
+            belied = place.only_split if model.split_of(name) in ("val", "test") else ""
+            self.found[key] = Metric(
+                self.path, key, name, named, rank, place.split, place.seed,
+                measured_on=belied if belied != model.split_of(name) else "",
+            )  # fmt: skip
 
     def _value(self, value: Any, place: _Place) -> None:
         if len(place.key) > nested.MAX_DEPTH:
@@ -96,7 +102,9 @@ class Collector:
     def _mapping(self, data: Record, place: _Place) -> None:
         stated = (data.get(key) for key in ("split", "eval_split", "subset"))
         split = next((model.split_of(text) for text in stated if isinstance(text, str)), "")
-        place = replace(place, split=split or place.split)
+        if split:
+            is_alone = split != "eval" and not any(model.split_of(key) == split for key in data)
+            place = replace(place, split=split, only_split=split if is_alone else "")
         lists = {key: value for key, value in data.items() if _is_numbers(value)}
         for key, value in data.items():
             if _SETTINGS.fullmatch(key) or _SEED_COLUMN.fullmatch(key):

@@ -53,6 +53,7 @@ class Shelf:
             if path.suffix in (".log", ".out", ".err")
             or not any(map(_PASSED_OVER.fullmatch, path.relative_to(run).parts[:-1]))
             if reading.may_hold_metrics(path) or self._is_log(path)
+            if path.suffix != ".profile-empty"
         ]
         groups: dict[object, Path] = {}
         for path in found:

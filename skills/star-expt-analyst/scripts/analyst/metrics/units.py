@@ -23,6 +23,12 @@ _RATE_NAME = re.compile(
     r"(?<![^_])(?:\w*bleu|rouge\w*|wer|cer|winrate|(?<!frame_)(?<!sample_)(?<!bit_)rate)\d*(?![^_])"
     r"|^(?:top_?\d_)?err(?:or)?$|(?<!学习)率$"
 )
+# Names of shares and of other things alike: a score can be 0.75, 75% or 7.5 of 10.
+_MAYBE_A_SHARE = re.compile(
+    r"(?<![^_])(?:score|success|pass|win|hits?|exact|fuzzy|match|mass|coverage|agreement|purity"
+    r"|usage|share|sensitivity|specificity|ndcg|mrr|ssim|mcc|kappa|pearson|spearman|pck|pq)\d*"
+    r"(?![^_])|得分"
+)
 _NOT_A_RATE = re.compile(r"(?<![^_])(?:loss|time|count|num|n|steps|per|k)(?![^_])")
 _SUFFIXES = {
     **dict.fromkeys(("pct", "percent", "percentage", "pp"), PERCENT),
@@ -45,6 +51,11 @@ def is_quality(name: str) -> bool:
 def is_rate(name: str) -> bool:
     base = names.identity(name).base
     return is_quality(name) or (bool(_RATE_NAME.search(base)) and not _NOT_A_RATE.search(base))
+
+
+def may_be_share(name: str) -> bool:
+    base = names.identity(name).base
+    return bool(_MAYBE_A_SHARE.search(base)) and not _NOT_A_RATE.search(base)
 
 
 def peak(metric: Metric) -> float:

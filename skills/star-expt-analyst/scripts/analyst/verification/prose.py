@@ -29,6 +29,12 @@ _ADJACENT = re.compile(
     r"[*`]*\s?(?:m?s|min|h|pp|points?|[kMG]i?B|[x×]|steps|epochs|秒|个百分点)?"
     r"[\s*`|]*[(\[（]?\s*(?:(?:see|at|in|from|source:|见)\s*)?"
 )
+# A citation can also come first, as in "`results.json#acc` gives 0.83".
+_GIVES = re.compile(
+    r"\s*(?:[:：=]|,?\s*(?:gives|shows|has|holds|reports|records|says|reads|is|where)\b"
+    r"|为|给出|显示)(?:\s*[\w/@`*]+\s*(?:is|of|[=:：]|为)?\s)?[\s*`]*"
+)
+_RESULTS_FILE = re.compile(r"(?:result|metric|eval|summary|score)[^/]*\.json$")
 
 
 @dataclass(frozen=True)
@@ -96,12 +102,29 @@ def _in_text(line: int, text: str) -> Iterator[Claim]:
         own = numbers[-1] if numbers and _ADJACENT.fullmatch(sentence[numbers[-1].end :]) else None
         others = tuple(n for n in numbers if n.is_measurement and n is not own)
         is_exact = reference.lines or reference.key
+        if is_exact and not (own or others) and (given := _given(text[end:])):
+            found.append(Claim(line, (reference,), given))
+            position = end + given.end
+            continue
         if own and not own.is_measurement and (others or not is_exact):
             own = None  # In "0.83 at epoch 12", the citation is for the 0.83.
         name = quoted.name_before(sentence[: own.start]) if own and not others else ""
         claim = Claim(line, (reference,), own, others, name)
-        found.append(claim if own or is_exact else _uncited(line, sentence))
+        is_source = _RESULTS_FILE.search(reference.file) and sentence.rstrip().endswith(("(", "（"))
+        found.append(
+            claim if own or is_exact or (is_source and others) else _uncited(line, sentence)
+        )
     yield from [*found, _uncited(line, text[position:])]
+
+
+def _given(after: str) -> Quoted | None:
+    """The number that a citation introduces, unless it has a citation of its own."""
+    for number in quoted.numbers_in(after[:200])[:1]:
+        rest = after[number.end :]
+        has_own = any(_ADJACENT.fullmatch(rest[:start]) for _, start, _ in _references(rest[:400]))
+        if number.is_measurement and _GIVES.fullmatch(after[: number.start]) and not has_own:
+            return number
+    return None
 
 
 def _uncited(line: int, text: str) -> Claim:

@@ -1,5 +1,6 @@
 """Reopening every source that a report cites."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,8 @@ from analyst.verification.problems import Problem
 from analyst.words import Text
 from common import markdown
 from common.problems import InputError, Notice, counted, listed
+
+_NO_PROSE = re.compile(r"#.*|\W*(?:TODO|TBD|待写)\W*", re.I)
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ def verify(path: Path, root: Path | None = None) -> Verification:
 
 
 def _empty_slots(name: str, prose_lines: Sequence[Line], kept: Record | None) -> Iterator[Problem]:
-    written = {line.section for line in prose_lines if not line.text.startswith("#")}
+    written = {line.section for line in prose_lines if not _NO_PROSE.fullmatch(line.text)}
     left = {line.section: line.number for line in prose_lines if SLOT in line.text[:20]}
     for section in sorted({*left, *(set(kept.slots if kept else ()) - written)}):
         where = f"{name}:{left[section]}" if section in left else name
