@@ -166,3 +166,20 @@ def test_shared_steps_never_cut_off_a_runs_end(tmp_path, diff):
         journal(tmp_path / name, [*records, {"step": end, "loss": final}])
     result = diff("a", "b")
     assert (result["a"]["mean"], result["b"]["mean"]) == (3.3, 3.2)
+
+
+@pytest.mark.parametrize(
+    ("dense", "sparse"),
+    [(range(1, 101), [50, 100]), (range(1, 101), [100]), (range(20), [0, 5, 10, 15])],
+)
+def test_one_curve_logged_at_two_rates_does_not_differ(tmp_path, diff, dense, sparse):
+    for name, steps in (("a", dense), ("b", sparse)):
+        journal(tmp_path / name, [{"step": step, "loss": 3 - step / 50} for step in steps])
+    result = diff("a", "b")
+    assert result["a"]["mean"] == result["b"]["mean"]
+
+
+def test_the_largest_float_can_be_plotted(tmp_path, report):
+    journal(tmp_path / "a", [{"loss": 2}, {"loss": 1.7e308}])
+    report("a", arm(tmp_path / "b", [1.0]), "--plot", "p.png")
+    assert (tmp_path / "p.png").read_bytes().startswith(b"\x89PNG")

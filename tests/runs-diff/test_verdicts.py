@@ -204,3 +204,15 @@ def test_an_arm_whose_runs_differ_in_lr_or_length_is_questioned(tmp_path, diff):
     result = diff("a", arm(tmp_path / "b", BASE, length=19))
     assert result["a"]["n"] == 5
     assert {"lengths_vary", "lr_varies", "model_config_only"} <= set(result["codes"])
+
+
+def test_one_longer_seed_does_not_make_the_others_short(tmp_path, diff):
+    arm(tmp_path / "a", BASE[:4])
+    arm(tmp_path / "a", BASE[4:], first_seed=4, length=30)
+    assert diff("a", arm(tmp_path / "b", BASE, length=30))["a"]["n"] == 5
+
+
+def test_short_or_flat_copies_count_once(tmp_path, diff):
+    for seed, last in enumerate([1.0, 1.0, 1.0, 1.1]):
+        journal(tmp_path / "a" / f"seed-{seed}", [{"loss": last}, {"loss": last}], seed)
+    assert diff("a", arm(tmp_path / "b", BASE))["a"]["n"] == 2

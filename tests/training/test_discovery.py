@@ -42,6 +42,16 @@ LAYOUTS = {
         "run0.jsonl run1.jsonl",
     ),
     "seeds beside their mean": ("metrics.jsonl s0/metrics.jsonl s1/metrics.jsonl", "s0 s1"),
+    "seed logs with a suffix": (
+        "seed_0.log seed_1_retry.log seed.txt.bak",
+        "seed_0.log seed_1_retry.log",
+    ),
+    "like logs under one config": ("config.yaml exp0.log exp1.log", "exp0.log exp1.log"),
+    "a job's launches": ("config.yaml slurm-7.out slurm-9.out", "."),
+    "a seed that holds other seeds": (
+        "seed.txt metrics.jsonl s0/metrics.jsonl s1/metrics.jsonl",
+        ". s0 s1",
+    ),
     "stdout and stderr of two jobs": ("j1.out j1.err j2.out j2.err", "j1.out j2.out"),
     "each seed's log and table": ("s1.log s1.csv s2.log s2.csv", "s1.csv s2.csv"),
 }
@@ -81,3 +91,13 @@ def test_runs_share_the_config_beside_them_but_not_its_seed(tmp_path):
         write(tmp_path / name, CONTENT[".csv"])
     found = read_runs(locate(tmp_path, []))
     assert [(run.config, run.seed) for run in found] == [({"lr": 1}, None)] * 2
+
+
+def test_a_note_with_a_figure_is_no_run(tmp_path):
+    for name, text in (
+        ("a", "step=1 loss=2\n"),
+        ("b", "step=1 loss=3\n"),
+        ("results", "loss: 2.5\n"),
+    ):
+        write(tmp_path / f"{name}.txt", text)
+    assert [run.path.name for run in locate(tmp_path, [])] == ["a.txt", "b.txt"]

@@ -54,6 +54,7 @@ SAME_CURVE = {
         "trainer_state.json",
         json.dumps({"best_metric": -math.inf, "log_history": RECORDS}),
     ),
+    "one column": ("metrics.csv", "loss\n0.9\n0.7\n0.5\n"),
     "csv": ("metrics.csv", CSV),
     "tsv": ("progress.tsv", CSV.replace(",", "\t")),
     "csv named .log, doubled cr": ("training.log", CSV.replace("\n", "\r\r\n")),
@@ -232,3 +233,9 @@ def test_runs_read_by_worker_processes_are_the_same(tmp_path, monkeypatch):
         (FALLING, ["bad_lines"]),
         (FALLING, []),
     ]
+
+
+@pytest.mark.parametrize("name", ["metrics.jsonl", "result.json"])
+def test_a_lone_record_with_a_list_in_it_is_one_point(tmp_path, name):
+    write(tmp_path / name, '{"training_iteration": 1, "loss": 0.5, "lr": [0.1, 0.2]}\n')
+    assert points(read_run(tmp_path).series["loss"]) == [(1, 0.5)]

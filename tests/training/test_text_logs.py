@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from common import files
+from common.problems import InputError
 from common.training import names
 from common.training.runs import read_run
 from support.training_files import codes, points, write
@@ -42,6 +44,8 @@ LINES = {
     "Validation: 9/9 [00:01<00:00, 5.0it/s]Epoch 5: loss 0.5": (5, {"loss": 0.5}),
     "step: 5 loss: 0,52": (5, {"loss": 0.52}),
     "step=5,loss=2,acc=3": (5, {"loss": 2, "acc": 3}),
+    "step=5 loss=2.5 opt=Adam(lr=0.1, eps=(1, 2))": (5, {"loss": 2.5}),
+    "Metrics(step=5, loss=2.5)": (5, {"loss": 2.5}),
     "epoch=5 loss=1.5 split=val": (5, {"val_loss": 1.5}),
     "{'epoch': 5, 'loss': 1.5, 'phase': 'test'}": (5, {"test_loss": 1.5}),
     "Epoch 5 loss 1.5 (val)": (5, {"val_loss": 1.5}),
@@ -173,3 +177,33 @@ def test_two_unmarked_values_at_each_step_are_questioned(tmp_path):
         f"epoch {epoch} loss {epoch + half}\n" for epoch in range(4) for half in (0, 0.5)
     )
     assert codes(read(tmp_path, text)) == ["two_values_a_step"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "loss = 0\nloss = 2.25\nloss = 1\nloss = 0.5\n",
+        "Loading test set\nloss=2.25\nValidation done\nloss=1\nValidation done\nloss=0.5\n",
+        "loss=2.25\nloss=1\nloss=0.5\nepoch=1 acc=0.9\n",
+    ],
+)
+def test_a_log_without_steps_keeps_every_loss(tmp_path, text):
+    assert read(tmp_path, text).series["loss"].values.tolist() == [2.25, 1, 0.5]
+
+
+def test_a_custom_metric_is_kept_from_before_the_first_known_one(tmp_path):
+    text = "{'epoch': 90, 'foo': 7}\nepoch=1 foo=1\nepoch=2 foo=2\nepoch=2 acc=0.5\nepoch=3 foo=3\n"
+    run = read(tmp_path, text)
+    assert (points(run.series["foo"]), codes(run)) == ([(1, 1), (2, 2), (3, 3)], [])
+
+
+def test_nul_bytes_do_not_join_a_cut_number_to_the_next_line(tmp_path):
+    run = read(tmp_path, "step=1 loss=2.25\nstep=2 loss=1." + "\0" * 500 + "step=3 loss=0.75\n")
+    assert points(run.series["loss"]) == [(1, 2.25), (3, 0.75)]
+    assert "(line 2)" in run.notices[0].message
+
+
+def test_an_endless_line_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "MAX_LINE_BYTES", 2 << 20)
+    with pytest.raises(InputError, match="line of over 2 MB"):
+        read(tmp_path, "x" * (5 << 20))

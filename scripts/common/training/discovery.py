@@ -10,6 +10,7 @@ from common.problems import InputError, Notice
 from common.training import configs, formats, names, seeds
 from common.training.formats import Format
 from common.training.readers import mlflow, textlog
+from common.training.readers.logseries import Phase
 
 MAX_DEPTH = 7
 
@@ -24,6 +25,9 @@ _JOB_SUFFIX = re.compile(
 _SPLITS = set(names.SPLITS)
 _SPLIT_PART = re.compile(rf"(?:^|[._-])(?:{'|'.join(names.SPLITS)})(?=[._-]|$)")
 _NUMBERED_RUN = re.compile(r"(?<![a-z])(?:run|rep|trial|fold)[-_]?\d{1,4}(?!\d)", re.I)
+_LAUNCH = re.compile(
+    r"slurm|job|part|resum|restart|attempt|launch|\d{5}(?![0-9a-f-]{20})|\d\d-\d\d-\d\d", re.I
+)
 # Folders where a run keeps its own metrics.
 _TRACKER = re.compile(r"wandb|mlruns|runs?|(?:\w+_)?logs?|tb|tensorboard\w*|csv|vis_data|files")
 # Words in the names of one run's several logs, as against the names of several runs.
@@ -149,6 +153,8 @@ def _decide(own: Located, below: list[Located]) -> list[Located]:
     # Beside several runs, a table is their summary. So is any file beside several seeds.
     if fixed and (len(apart) < 2 or (fixed[0] != "CSV" and seeded < 2)):
         return [own]
+    if fixed and seeded > 1 and files.is_file(own.path / configs.SEED_FILE):
+        return [own, *below]
     as_files = _runs_as_files(own)
     if len(as_files) > max(len(measured), 1):
         return _sharing(own, as_files)
@@ -191,12 +197,12 @@ def _top(folder: Path, path: Path) -> str:
 
 
 def _is_data(source: Source) -> bool:
-    return source.format is not formats.TEXT_LOG or any(map(_has_metrics, source.files))
+    return source.format is not formats.TEXT_LOG or any(map(_phase, source.files))
 
 
-def _has_metrics(log: Path) -> bool:
+def _phase(log: Path) -> int:
     start = files.head(log)
-    return len(start) >= files.BLOCK_BYTES or textlog.has_metrics(start)
+    return max(Phase) if len(start) >= files.BLOCK_BYTES else textlog.phase_of(start)
 
 
 def _runs_as_files(own: Located) -> list[Located]:
@@ -206,7 +212,9 @@ def _runs_as_files(own: Located) -> list[Located]:
         return []
     paths = list(source.files)
     if source.format is formats.TEXT_LOG:
-        full = [path for path in paths if _has_metrics(path)]
+        # Beside logs with steps, a file with only a figure or two is someone's note.
+        phases = {path: _phase(path) for path in paths}
+        full = [path for path in paths if phases[path] == max(phases.values())]
         # A log that crashed before its first metric is a lost seed, and has to be counted.
         alike = {_template(path) for path in full}
         paths = [path for path in paths if path in full or _template(path) in alike]
@@ -216,7 +224,13 @@ def _runs_as_files(own: Located) -> list[Located]:
     for path in sorted(paths, key=lambda path: path.suffix in (".err", ".stderr")):
         jobs.setdefault(_SPLIT_PART.sub("", _JOB_SUFFIX.sub("", path.name)), []).append(path)
     seeded = sum(bool(seeds.has_seed_part(job) or _NUMBERED_RUN.search(job)) for job in jobs) > 1
-    if len(jobs) < 2 or roles or (configs.has_run_files(own.path) and not seeded):
+    numbered = len({_template(Path(job)) for job in jobs}) == 1 and not any(
+        map(_LAUNCH.search, jobs)
+    )
+    is_one = (configs.has_run_files(own.path) and not numbered) or files.is_file(
+        own.path / configs.SEED_FILE
+    )
+    if len(jobs) < 2 or roles or (is_one and not seeded):
         return [own]
     return [Located(job[0], (Source(source.format, tuple(job)),)) for job in jobs.values()]
 

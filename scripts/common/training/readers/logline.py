@@ -34,8 +34,17 @@ _FRACTION = re.compile(r"(?<![\0\w/:])(?P<hole>\0)/ {0,8}\0(?![/\w]| \0:\0)")
 _BAR = re.compile(r"\0%\||\[[=.>]{10,}\]|━|[\0?](?:it/s|s/it)|\0/\0 - \0s")
 _CODE = re.compile(
     r"\s*(?:#(?!#| ?\0)|(?:def|class|import|from|for|if|elif|while|return|raise|assert|File) )"
-    # A call with keyword arguments, or a format string.
-    r"|.*?(?:(?<=\w)(?<!tensor)(?<!rray)\((?:[^()]{0,200}, )?\w+=|\{\w+(?::[^ }]+)?\})"
+    # A format string, or arithmetic.
+    r"|.*?\{\w+(?::[^ }]+)?\}|\s*[\w.]+ = \0 [-+*/] "
+)
+# A call's keyword arguments are settings, as in `Adam(lr=0.1)`, unless it holds the metrics.
+_CALL = re.compile(
+    r"(?<![\w.])(?![\w.]*(?:[Mm]etric|[Rr]esult|[Ss]tats|tensor|rray))"
+    r"[\w.]+\((?=(?:[^()]{0,200}, )?\w+=)"
+)
+_HEADING = re.compile(
+    rf"(?:[\W\d]|\b(?:{_SPLITS}|results?|metrics|running|start(?:ing)?|on|the|set|model|info)\b)*",
+    re.I,
 )
 _BOXED = re.compile(r"^│ *(\S+) *│ *(\0) *│")
 _NOT_A_NAME = re.compile(r"\.(?:py|cc|cpp|cu|h|hpp)$|^(?:v_num|wandb|cuda)$|\.$")
@@ -107,7 +116,7 @@ def shape_of(text: str) -> Shape:
     counters, metrics = _fields(text, pairs, is_loop)
     is_running = is_loop or bool(_BAR.search(text))
     if not metrics:
-        is_heading = not counters and len(re.findall(r"[^\W\d]+", text)) <= 4
+        is_heading = not counters and bool(_HEADING.fullmatch(text))
         is_progress = counters and not _NOT_PROGRESS.search(text)
         return Shape(counters if is_progress else (), opens=split if is_heading else None)
     # An indented `name: number` alone is a line of a printed config.
@@ -139,9 +148,12 @@ def _is_batch(pair: re.Match[str]) -> bool:
 
 def _pairs(text: str) -> list[re.Match[str]]:
     """`name 0.3` without a colon counts only on a line where one such name is a known metric."""
+    call = _CALL.search(text)
+    settings = range(call.start(), text.rfind(")") + 1 or len(text)) if call else range(0)
     pairs = [
         pair
         for pair in _PAIR.finditer(text)
+        if pair.start("hole") not in settings
         if not _NOT_A_NAME.search(pair["key"])
         and not (pair["unit"] == "%" and text.startswith("|", pair.end()))
         and not (pair["total"] and pair["key"].lower() in names.SPLITS)

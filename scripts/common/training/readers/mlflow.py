@@ -16,7 +16,9 @@ from common.training.model import Keep, Reading, Series
 
 def is_run(meta: Path) -> bool:
     """Experiments, logged models and datasets have a meta.yaml too."""
-    return bool(re.search(rb"(?m)^run_(?:uu)?id:", files.head(meta)))
+    start = files.head(meta)
+    has_metrics = files.is_dir(meta.with_name("metrics")) and b"model_id:" not in start
+    return has_metrics or bool(re.search(rb"(?m)^run_(?:uu)?id:", start))
 
 
 def is_deleted(meta: Path) -> bool:

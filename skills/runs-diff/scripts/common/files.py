@@ -129,12 +129,16 @@ def blocks(path: Path, notices: list[Notice], *, split_long_lines: bool = False)
             pending.clear()
         pending += memoryview(piece)[end:]
         if len(pending) > MAX_LINE_BYTES:
-            raise InputError(
-                f"{path}: has a line of over {MAX_LINE_BYTES >> 20} MB. "
-                "Check that it is a text file with one record a line."
-            )
+            raise long_line(path)
     if pending:
         yield bytes(pending)
+
+
+def long_line(path: Path) -> InputError:
+    return InputError(
+        f"{path}: has a line of over {MAX_LINE_BYTES >> 20} MB. "
+        "Check that it is a text file with one record a line."
+    )
 
 
 def record_blocks(path: Path, notices: list[Notice]) -> Iterator[bytes]:

@@ -50,7 +50,8 @@ def analyse(arms: Sequence[Arm], options: Options, earlier: Sequence[Notice]) ->
         notices += _disagreement(evidence, _evidence(held_out, stat, both, options), held_out.name)
     for sample, found in zip(both, healths, strict=True):
         notices += [*samples.notices(sample), *health.spread_notices(sample, found)]
-    notices += [*health.length_notices(*healths), *measure.notices(both, stat)]
+    notices += health.length_notices(*healths, at_own_ends=measure.steps(stat) != "shared steps")
+    notices += measure.notices(both, stat)
     gate = options.gate
     return replace(
         result,

@@ -34,7 +34,7 @@ def gather(
     given = _apart([_given(name, notices) for name in names], names, notices)
     taken = {_identity(run) for arm in given for run in arm}
     beside = [
-        [peer for peer in _peers(Path(name), arm) if _identity(peer) not in taken]
+        [peer for peer in _peers(Path(name), arm, notices) if _identity(peer) not in taken]
         for name, arm in zip(names, given, strict=True)
     ]
     # Both arms are read in one go, to use every core.
@@ -116,7 +116,7 @@ def _apart(
     return [[run for run in arm if _identity(run) not in shared] or arm for arm in arms]
 
 
-def _peers(path: Path, arm: list[Located]) -> list[Located]:
+def _peers(path: Path, arm: list[Located], notices: list[Notice]) -> list[Located]:
     """Runs beside a single run that its name, or theirs, marks as other seeds."""
     if len(arm) != 1 or not os.path.lexists(path):
         return []
@@ -133,8 +133,9 @@ def _peers(path: Path, arm: list[Located]) -> list[Located]:
             is_seed_folder and files.is_dir(path)
         ):
             try:
-                located = discovery.locate(other / inner, [])
-            except InputError:
+                located = discovery.locate(other / inner, notices)
+            except InputError as error:
+                notices.append(Notice("unreadable", f"{error} That seed is not pooled."))
                 continue
             found += (
                 located if len(located) == 1 and _identity(located[0]) != _identity(arm[0]) else []

@@ -216,7 +216,7 @@ def spread_notices(sample: Sample, health: Health) -> Iterator[Notice]:
         )
 
 
-def length_notices(a: Health, b: Health) -> Iterator[Notice]:
+def length_notices(a: Health, b: Health, *, at_own_ends: bool) -> Iterator[Notice]:
     if a.length is None or b.length is None:
         return
     ends = [f"{health.axis} {length_text(health)}" for health in (a, b)]
@@ -227,11 +227,16 @@ def length_notices(a: Health, b: Health) -> Iterator[Notice]:
             "be compared. Check that they had the same budget, and prefer --stat final.",
         )
     elif abs(a.length[1] - b.length[1]) > _SAME_LENGTH * abs(a.length[1]):
+        how = (
+            "Each is judged at its own end, since a common mid-run step would catch the schedules "
+            "at different stages."
+            if at_own_ends
+            else "That is under one logging interval, so the last step that they share is used."
+        )
         yield Notice(
             "lengths_differ",
-            f"The lengths differ: A ends at {ends[0]} and B at {ends[1]}. Each is judged at its "
-            "own end, since a common mid-run step would catch the schedules at different stages. "
-            "Report the budget with the result.",
+            f"The lengths differ: A ends at {ends[0]} and B at {ends[1]}. {how} Report the budget "
+            "with the result.",
         )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from common import plots, stats
 from common.training.model import Floats, Series
@@ -75,11 +76,16 @@ def _fit_scale(axes: Any, curves: list[Floats]) -> None:
         axes.set_ylim(low - 0.1 * (later - low), later + 0.5 * (later - low))
 
 
+def _drawable(values: ArrayLike) -> Floats:
+    """matplotlib cannot lay out an axis near the largest float."""
+    return np.where(np.abs(values) < 1e150, values, np.nan)
+
+
 def _aligned(many: list[Series]) -> tuple[Floats, Floats]:
     """The runs on the steps of the shortest. Long curves are averaged down, to stay legible."""
     steps = np.unique(min(many, key=lambda series: series.steps[-1]).steps)
     rows = [np.interp(steps, series.steps, series.values) for series in many]
-    table = np.where(np.abs(rows) < 1e150, rows, np.nan)
+    table = _drawable(rows)
     width = math.ceil(len(steps) / _MOST_POINTS)
     skip = len(steps) % width
     return (
@@ -91,9 +97,9 @@ def _aligned(many: list[Series]) -> tuple[Floats, Floats]:
 def _seeds(axes: Any, result: Result) -> None:
     for place, (arm, colour) in enumerate(zip((result.a, result.b), plots.COLOURS, strict=False)):
         offsets = np.linspace(-0.12, 0.12, arm.n) if arm.n > 1 else np.zeros(arm.n)
-        axes.plot(place + offsets, arm.values, "o", color=colour, alpha=0.75, ms=5)
+        axes.plot(place + offsets, _drawable(arm.values), "o", color=colour, alpha=0.75, ms=5)
         if arm.mean is not None:
-            axes.hlines(arm.mean, place - 0.25, place + 0.25, color=colour)
+            axes.hlines(_drawable(arm.mean), place - 0.25, place + 0.25, color=colour)
     axes.set_xticks([0, 1], [f"A (n={result.a.n})", f"B (n={result.b.n})"])
     axes.set_xlim(-0.6, 1.6)
     axes.grid(False, axis="x")
@@ -112,7 +118,7 @@ def _difference(axes: Any, result: Result) -> None:
     axes.axhline(0, color=plots.GREY, lw=1)
     if found.margin is not None:
         axes.axhspan(-found.margin, found.margin, color=plots.GREY, alpha=0.15, lw=0)
-    reach = None if found.ci95 is None else found.ci95[1] - found.delta
-    axes.errorbar([0], [found.delta], yerr=reach, fmt="o", color="black", capsize=5)
+    reach = None if found.ci95 is None else min(found.ci95[1] - found.delta, 1e150)
+    axes.errorbar([0], _drawable([found.delta]), yerr=reach, fmt="o", color="black", capsize=5)
     axes.margins(y=0.15)
     axes.set_xlabel(f"B is better {'below' if result.goal == 'min' else 'above'} 0")

@@ -56,10 +56,10 @@ def plain_step(step: float) -> float:
 
 
 def interval(series: Series) -> float | None:
-    """The usual number of steps between two points."""
-    gaps = np.diff(series.steps[-2000:])
+    """The usual number of steps between two points; for a lone point, those before it."""
+    gaps = np.diff(series.steps[-2000:]) if len(series.steps) > 1 else series.steps
     gaps = gaps[gaps > 0]
-    return float(np.median(gaps)) if len(gaps) > 1 and series.axis != "record" else None
+    return float(np.median(gaps)) if len(gaps) and series.axis != "record" else None
 
 
 def on_shared_steps(curves: Curves) -> tuple[Curves, str] | None:
@@ -71,15 +71,25 @@ def on_shared_steps(curves: Curves) -> tuple[Curves, str] | None:
     """
     rates = [rate for rate in map(interval, curves.values()) if rate]
     axes = {series.axis for series in curves.values()}
-    if not rates or len(axes) > 1 or max(rates) < _SAME_RATE * min(rates):
+    counts = {len(series.steps) for series in curves.values()}
+    if not rates or len(axes) > 1 or max(rates) < _SAME_RATE * min(rates) or counts in ({1}, {2}):
         return None
     shared = reduce(np.intersect1d, (series.steps for series in curves.values()))
-    ends = [series.steps[-1] for series in curves.values()]
-    end_together = max(ends) - min(ends) < min(max(rates), 0.1 * max(ends))
-    if len(shared) > 1 and shared[-1] == min(ends) and end_together:
-        kept = {run: _at(series, shared) for run, series in curves.items()}
-        return kept, "shared steps"
+    if len(shared) and _end_together(list(curves.values()), shared[-1], max(rates)):
+        return {run: _at(series, shared) for run, series in curves.items()}, "shared steps"
     return {run: _thinned(series, max(rates)) for run, series in curves.items()}, "same rate"
+
+
+def _end_together(many: list[Series], last_shared: float, slowest: float) -> bool:
+    """Whether the runs end apart only because the slowest log missed the last few steps."""
+    ends = [series.steps[-1] for series in many]
+    # A last point off the usual rate is a closing evaluation: that run's length is known.
+    is_known = any(
+        len(series.steps) > 2 and np.diff(series.steps[-2:])[0] != interval(series)
+        for series in many
+        if series.steps[-1] > last_shared
+    )
+    return bool(last_shared == min(ends) and max(ends) - last_shared < slowest and not is_known)
 
 
 def _thinned(series: Series, gap: float) -> Series:

@@ -4,8 +4,6 @@ import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from common import markdown, stats
 from common.problems import Notice, counted, listed
 from common.training import names, seeds, stability
@@ -100,6 +98,8 @@ def _usual_length(ends: list[float], in_both_arms: list[float]) -> tuple[float, 
     usual = max((end for end in ends if reaching(end, in_both_arms) > 1), default=median)
     usual = max(usual, statistics.median_low(ends))
     is_budget = any(reaching(usual, some) >= max(2, len(some) / 2) for some in (ends, in_both_arms))
+    if reaching(median, ends) > max(1, len(ends) / 2):
+        is_budget = reaching(usual, [median]) == 1
     return usual, SHORT_OF_BUDGET if is_budget else SHORT_OTHERWISE
 
 
@@ -116,11 +116,12 @@ def _copies(runs: Sequence[Run], curves: Curves) -> dict[Run, Run]:
     return {
         run: original
         for run, original in originals.items()
-        if run is not original
-        and (
-            len(first) == 1 or len(np.unique(np.frombuffer(b"".join(fingerprint(run, curves))))) > 2
-        )
+        if run is not original and (len(first) == 1 or _points(run, curves) > 1)
     }
+
+
+def _points(run: Run, curves: Curves) -> int:
+    return sum(map(len, fingerprint(run, curves))) // curves[run].values.itemsize
 
 
 def notices(found: Sample) -> Iterator[Notice]:

@@ -76,7 +76,7 @@ def read_table(path: Path, notices: list[Notice]) -> Table:
         for line in io.StringIO(files.decode(block).replace("\0", ""))
     )
     opening = list(islice(lines, _SAMPLE_ROWS))
-    layout = find_header(opening)
+    layout = find_header(opening) or _lone_column(opening)
     if layout is None:
         raise InputError(
             f"{path}: has no header row with two or more columns. Save it as CSV or TSV with the "
@@ -133,6 +133,13 @@ def find_header(lines: list[str]) -> tuple[str, Row] | None:
                     best, layout = score, (delimiter, row)
                 break
     return layout
+
+
+def _lone_column(lines: list[str]) -> tuple[str, Row] | None:
+    """One name above numbers."""
+    rows = list(islice(_rows(lines, "\t", 0, "", []), _HEADER_ROWS))
+    shape = [(len(cells), _numbers_in(cells)) for _, cells in rows]
+    return ("\t", rows[0]) if shape[:1] == [(1, 0)] and set(shape[1:]) == {(1, 1)} else None
 
 
 def _is_header(cells: list[str], below: list[list[str]]) -> bool:

@@ -53,6 +53,11 @@ def _starts(test: Callable[[bytes], bool]) -> Callable[[Path], bool]:
     return lambda path: test(files.head(path))
 
 
+def _is_json_lines(start: bytes) -> bool:
+    """One line alone is as likely a document of final values, unless it is Ray's."""
+    return jsonfiles.is_lines(start) and (b"\n{" in start or b'"training_iteration"' in start)
+
+
 def _names_a_counter(start: bytes) -> bool:
     return bool(re.search(rb"(?i)\b(?:epoch|step|iteration)\b", start[:4096]))
 
@@ -74,7 +79,7 @@ FORMATS = (
         "JSON lines",
         r"(?:metrics|scalars|result|progress)\.json|(?:wandb-history|trainer_log)\.jsonl",
         _JSON,
-        confirm=_starts(lambda start: jsonfiles.is_lines(start) and start.count(b"\n{") > 0),
+        confirm=_starts(_is_json_lines),
     ),
     Format("CSV", r"(?:metrics|progress)\.[ct]sv", _TABLE),
     # Without a counter, this name is as often a summary of other runs.
@@ -88,7 +93,7 @@ FORMATS = (
         rf".*\.json|{_LOG_NAME}",
         _JSON,
         False,
-        _starts(lambda start: jsonfiles.is_lines(start) and start.count(b"\n{") > 0),
+        _starts(_is_json_lines),
     ),
     Format("CSV", r".*\.[ct]sv", _TABLE, False),
     Format("CSV", _LOG_NAME, _TABLE, False, _starts(csvfiles.is_table)),
@@ -107,8 +112,8 @@ LOOKED_FOR = (
     "files, an MLflow or W&B run, and text logs with `key: value` or `key=value` lines"
 )
 _NOT_METRICS = re.compile(
-    r"(?:readme|notes?|licen[cs]e|requirements|changelog|todo|summary|seed|git_sha|git_?diff|cmd"
-    r"|command|vocab|merges|labels|classes|env|pip|debug(?:-\w+)?)(?:[._-].*)?(?<!\d)\.(?:txt|log)"
+    r"(?:(?:readme|notes?|licen[cs]e|requirements|changelog|todo)(?:[._-].*)?|summary|seeds?|git_sha"
+    r"|git_?diff|cmd|command|vocab|merges|labels|classes|env|pip|debug(?:-\w+)?)\.(?:txt|log)"
     r"|(?:.*[._-])?(?:config|args|params|hparams|tokenizer|vocab|metadata|opt|predictions?)\.\w+|\..*"
 )
 

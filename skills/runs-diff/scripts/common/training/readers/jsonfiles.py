@@ -10,6 +10,7 @@ from typing import Any
 
 from common import files, jsonl
 from common.problems import Notice
+from common.training import steps
 from common.training.columns import Columns
 from common.training.model import Keep, Reading
 from common.training.readers import flatjson, records
@@ -55,7 +56,8 @@ def _records_of_document(path: Path, notices: list[Notice]) -> list[jsonl.Record
         document = next((part for part in inner if isinstance(part, list | dict)), document)
     if isinstance(document, dict):
         curves = {name: curve for name, curve in document.items() if _is_curve(name, curve)}
-        points = zip_longest(*curves.values())
+        is_one_record = any(steps.counter_kind(name) for name in document.keys() - curves.keys())
+        points = zip_longest(*(() if is_one_record else curves.values()))
         return [dict(zip(curves, row, strict=True)) for row in points] or [document]
     return [record for record in document if isinstance(record, dict)]
 
