@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analyst.health import scan, signals
+from analyst.health import scan, wordings
 from support import damaged
 from support.analyst_files import TRACEBACK, call, history, progress, result, tree, write
 
@@ -99,7 +99,7 @@ FAILURES = {
     ],
     "divergence": ["ERROR The model diverged at step 5", "Loss exploded to 1e9 at step 5"],
     "traceback": [
-        TRACEBACK + "mylib.Oops: it broke",
+        TRACEBACK,
         "SyntaxError: invalid syntax",
         "terminate called after throwing an instance of 'c10::Error'",
         "python: can't open file 'trian.py': [Errno 2] No such file or directory",
@@ -159,7 +159,7 @@ def test_innocent_lines_raise_nothing(tmp_path, line):
 
 
 def test_every_anchor_survives_the_reduction_to_shapes():
-    anchors = [anchor for rule in signals.RULES for anchor in rule.anchors]
+    anchors = [anchor for rule in wordings.RULES for anchor in rule.anchors]
     assert [anchor for anchor in anchors if scan.shapes_of(anchor) != [anchor]] == []
 
 

@@ -111,7 +111,7 @@ def _state(health: Sequence[Finding], current: set[Path], story: Story | None, i
     failed = [finding.path for finding in health if finding.severity == "blocker"]
     if any(path.with_suffix("") in stems or _modified(path) >= since for path in failed):
         return "stopped"
-    if story and (story.has_ended or liveness.is_complete(story)):
+    if story and liveness.is_over(story, idle):
         return "ended"
     return "quiet" if idle > liveness.patience(story) else "running"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from analyst import words
-from analyst.health import curves, liveness, scan
+from analyst.health import curves, liveness, scan, wordings
 from analyst.health.findings import CRASHES, KINDS, NUMERICAL, Finding
 from analyst.health.story import Failure, Story
 from analyst.metrics.model import Metric
@@ -19,6 +19,9 @@ from common.training.model import Series
 
 # A handled error this near the end of an unfinished log was not handled after all.
 LAST_LINES = 20
+# An exception this far before an exhausted memory or disk only wraps it.
+CHAINED_LINES = 100
+FEW_SKIPS = 3
 
 # What a process dies of comes from outside it, and is often logged after its death.
 _ROOT_CAUSES = ("oom", "disk_full", "time_limit", "cancelled")
@@ -132,8 +135,10 @@ class Examiner:
             if recovered or failure.count < curves.LASTING_GRADIENTS:
                 return None
             kind = "non_finite"
-        went_on = story.has_ended or story.lines - failure.last_line > LAST_LINES
+        went_on = _went_on(failure, story, self._streams(log))
         harmless = kind in CRASHES and (failure.harmless or (failure.handled and went_on))
+        if kind == "non_finite" and failure.count <= FEW_SKIPS and story.has_ended:
+            harmless = b"skip" in failure.quote.raw.lower()
         lasting: Severity = "blocker" if kind in CRASHES else "major"
         remark = _RECOVERED if recovered else _HARMLESS if harmless else ""
         return Finding(
@@ -142,10 +147,13 @@ class Examiner:
             failure.count, bool(remark), path=log,
         )  # fmt: skip
 
+    def _streams(self, log: Path) -> list[Story]:
+        """A job's warnings and progress bar go to one file, and its closing line to the other."""
+        stories = self.shelf.stories
+        return [stories[path] for path in liveness.other_streams(log) if path in stories]
+
     def _stalled(self, log: Path, story: Story) -> Iterator[Finding]:
-        # A job's progress bar goes to one file, and its closing line to the other.
-        streams = [self.shelf.stories.get(log.with_suffix(end)) for end in (".out", ".err", ".log")]
-        has_ended = any(one.has_ended for one in (story, *streams) if one)
+        has_ended = any(one.has_ended for one in (story, *self._streams(log)))
         if story.progress is None or has_ended or liveness.is_complete(story):
             return
         idle, short = time.time() - log.stat().st_mtime, liveness.stops_short(story)
@@ -179,6 +187,18 @@ class Examiner:
         )
 
 
+def _went_on(failure: Failure, story: Story, streams: list[Story]) -> bool:
+    """Whether the job outlived an error that something caught."""
+    if failure.bare and story.training and failure.after_training:
+        # A tracker's farewell and a scheduler's footer follow a crash as well.
+        return story.finish_line > story.training.line or failure.other_progress > 0
+    if any(one.has_ended or liveness.is_complete(one) for one in streams):
+        return True
+    if not failure.bare and (liveness.is_complete(story) or any(one.training for one in streams)):
+        return True
+    return story.has_ended or story.lines - failure.last_line > LAST_LINES
+
+
 def _one_a_kind(signs: Iterable[curves.Sign]) -> list[curves.Sign]:
     """Every loss goes NaN together; the worst and earliest stands for them."""
     ranked = sorted(signs, key=lambda sign: (SEVERITIES.index(sign.severity), sign.line or 0))
@@ -190,7 +210,10 @@ def _merged(findings: list[Finding], curve: Finding, *, is_sampled: bool) -> lis
     same = [finding for finding in findings if finding.kind == curve.kind]
     if not same:
         return [*findings, curve]
-    stopped = [f for f in same if f.undermines and not curve.undermines]
+    # Beside a finite loss, the lines of a term never computed say no more than its curve does.
+    is_spare = not curve.recovered and wordings.PATTERNS["loss"].search(curve.text.lower())
+    news = [f for f in same if not is_spare or f.line != curve.line or f.count > curve.count]
+    stopped = [f for f in news if f.undermines and not curve.undermines]
     if stopped or (is_sampled and any(f.undermines == curve.undermines for f in same)):
         return findings
     return [*(f for f in findings if f not in same), curve]
@@ -204,6 +227,9 @@ def _with_first_cause(findings: list[Finding], earlier_launches: list[Finding]) 
     cause = open_ones[0]
     if cause.kind in _SYMPTOMS:
         cause = next((f for f in open_ones if f.kind in _ROOT_CAUSES), cause)
+    elif cause.kind == "traceback":
+        near = (f for f in open_ones if (f.line or 0) - (open_ones[0].line or 0) <= CHAINED_LINES)
+        cause = next((f for f in near if f.kind in ("oom", "disk_full")), cause)
 
     def judged(finding: Finding) -> Finding:
         if finding is cause:

@@ -1,7 +1,7 @@
 """What a run's curves say. The rubric defines each cut-off."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,9 @@ from common.training import names, stability
 from common.training.model import Floats, Run, Series
 
 _STAND_IN = re.compile(r"r?mse|mae|nll|xent|cross_?entropy|ppl|bpb|bpc")
+_BOUND = re.compile(
+    r"(?i)best|(?<![a-z])(?:min|max|lowest|prev)(?:imum|ious)?_|loss_(?:clip|cap|thresh)"
+)
 
 MIN_POINTS = 5
 OVERFIT_RISE, OVERFIT_MAJOR_RISE, OVERFIT_NOISE, OVERFIT_TRAIN_FALL = 0.05, 0.20, 3, 0.02
@@ -60,8 +63,8 @@ def signs(curves: Mapping[str, Series]) -> list[Sign]:
 def _non_finite(curves: Mapping[str, Series]) -> Iterator[Sign]:
     has_main = any(map(names.is_main_loss, curves))
     gradient = names.find_grad_norm(curves)
-    # The best loss so far starts out infinite. Without a loss, an error such as `mse` stands in.
-    losses = [name for name in curves if names.is_loss(name) and "best" not in name.lower()]
+    # A best loss or a limit may be infinite. Without a loss, an error such as `mse` stands in.
+    losses = [name for name in curves if names.is_loss(name) and not _BOUND.search(name)]
     losses = losses or [name for name in curves if _STAND_IN.fullmatch(names.identity(name).base)]
     for name, series in curves.items():
         finding = stability.non_finite(series)
@@ -71,6 +74,8 @@ def _non_finite(curves: Mapping[str, Series]) -> Iterator[Sign]:
         onset = int(finite[-1]) + 1 if len(finite) else 0
         length = len(series.values) - onset
         if name == gradient and length < (LASTING_LATE_GRADIENTS if onset else LASTING_GRADIENTS):
+            continue
+        if len(series.values) == 1 and _is_before_the_rest(series, map(curves.__getitem__, losses)):
             continue
         if finding.lasting:
             # A term that is never computed is NaN throughout, beside a healthy total.
@@ -90,6 +95,12 @@ def _non_finite(curves: Mapping[str, Series]) -> Iterator[Sign]:
             )
             line = _line(series, finding.index)
             yield Sign("non_finite", "minor", series, line, message, finding.count, True)
+
+
+def _is_before_the_rest(series: Series, losses: Iterable[Series]) -> bool:
+    """A value logged before any loss had one is a placeholder."""
+    starts = [_line(one, 0) or 0 for one in losses if np.isfinite(one.values[0])]
+    return series.lines is not None and int(series.lines[0]) < min(starts, default=0)
 
 
 def _restarts(curves: Mapping[str, Series]) -> Iterator[Sign]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from analyst.health import signals
-from analyst.health.story import Story
+from analyst.health.story import Quote, Story
 from analyst.metrics import model
 from common import files
 
@@ -18,15 +18,31 @@ _COUNTER = re.compile(
     r"(?:epoch|step|iter(?:ation)?|update|episode)\W{0,6}(\d{1,12})\s?(?:/|of)\s?(\d{1,12})"
     r"|%\|[^|]{0,300}\|\s*(\d{1,12})/(\d{1,12})"
 )
+_FRACTION = re.compile(r"(?<![\d/.])(\d{1,12})/(\d{1,12})(?![\d/])")
+_ONE_EPOCH = re.compile(r"epoch\W{0,3}\d+\b(?!\s?(?:/|of)).{0,40}%\|")
+_SETTING_UP = re.compile(r"load|fetch|\bmap\b|token|generating \w+ split|extract|scan|sanity|cach")
+_STREAMS = (
+    ("stdout", "stderr"),
+    ("stderr", "stdout"),
+    (r"\.o(?=\d+$)", ".e"),
+    (r"\.e(?=\d+$)", ".o"),
+)
 _PACE = re.compile(r"(\d+\.?\d*) ?s/it")
 _RETRY = re.compile(r"resum\w*|retry|restart\w*|rerun|relaunch|attempt|launch|try|cont(?:inued?)?")
 _PEER = re.compile(r"rank|worker|node|gpu|fold|trial")
 
 
+def _lowered(quote: Quote | None) -> str:
+    return signals.searched(signals.clean(quote.raw)) if quote else ""
+
+
 def counter(story: Story) -> tuple[int, int] | None:
     """The outermost `done/total` of the latest line of training."""
-    quote = story.training or story.progress
-    found = _COUNTER.search(signals.searched(signals.clean(quote.raw))) if quote else None
+    return _counter_in(_lowered(story.training or story.progress))
+
+
+def _counter_in(line: str) -> tuple[int, int] | None:
+    found = _COUNTER.search(line)
     if found is None:
         return None
     done, total = (int(group) for group in found.groups() if group)
@@ -34,8 +50,23 @@ def counter(story: Story) -> tuple[int, int] | None:
 
 
 def is_complete(story: Story) -> bool:
-    count = counter(story)
+    if story.training is None and _SETTING_UP.search(_lowered(story.progress)):
+        return False
+    count = counter(story) or _counter_in(_lowered(story.heading))
     return count is not None and count[0] == count[1]
+
+
+def is_over(story: Story, idle: float) -> bool:
+    """A full counter ends a job at once only if no epoch or batch can follow it."""
+    line = _lowered(story.training or story.progress)
+    has_more = _ONE_EPOCH.search(line) or any(int(a) < int(b) for a, b in _FRACTION.findall(line))
+    return story.has_ended or (is_complete(story) and (not has_more or idle > patience(story)))
+
+
+def other_streams(log: Path) -> set[Path]:
+    """Where the same job's other output would be."""
+    renamed = {log.with_name(re.sub(ours, theirs, log.name)) for ours, theirs in _STREAMS}
+    return {*renamed, *map(log.with_suffix, (".out", ".err", ".log"))} - {log}
 
 
 def stops_short(story: Story) -> bool:

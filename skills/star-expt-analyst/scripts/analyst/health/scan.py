@@ -2,15 +2,18 @@
 
 A log repeats a few shapes of line with different numbers. Each block is reduced to its shapes by
 deleting the numbers, each new shape is classified once, and only a block that holds something
-other than progress is walked line by line.
+new is walked line by line. A block whose lines all differ goes through the sieve instead.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
+from operator import itemgetter
 from pathlib import Path
 
-from analyst.health import signals
+from analyst.health import sieve, signals, wordings
 from analyst.health.story import PROGRESS_TAGS, Quote, Story
 from common import files
 from common.problems import InputError, Notice
@@ -21,6 +24,8 @@ END_BLOCKS = 2
 SAMPLE_BYTES = 8 << 10
 MAX_SAMPLES = 64
 MAX_SHAPE_BYTES = 8 << 20
+# Once this many shapes are known, a block that still brings many new ones is sifted.
+MANY_SHAPES, MAX_NEW_SHAPES = 3000, 20
 
 Block = tuple[int, bytes]
 Tags = frozenset[str]
@@ -29,8 +34,11 @@ _FOLD = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZ\r", b"abcdefghijklmnopqrstu
 _VARYING = b"0123456789.-+ \t\0"
 _SCRIPT_START = re.compile(rb"\s*(?:#!.*\s+)?(?:import \w+|from [\w.]+ import |\"\"\")")
 _SCRIPT_END = re.compile(rb"\n[=-]{40,}\r?\n")
-_ANCHORS = [(anchor, rule) for rule in signals.RULES for anchor in rule.anchors]
+_ANCHORS = [(anchor, rule) for rule in wordings.RULES for anchor in rule.anchors]
 _NOTHING: Tags = frozenset()
+_UNSURE: Tags = frozenset({"unsure"})
+_COUNTED = re.compile(rb"signal|nan|oom")
+_LAUNCH: Tags = frozenset({"launch"})
 
 
 def shapes_of(block: bytes) -> list[bytes]:
@@ -91,29 +99,36 @@ class _Classifier:
         self.tags: dict[bytes, Tags] = {}
         self.size = 0
         self.opening: bytes | None = None
+        self.launch: bytes | None = None
 
-    def learn(self, block: bytes, shapes: list[bytes], present: set[bytes]) -> None:
+    def learn(self, block: bytes, shapes: list[bytes], present: set[bytes]) -> bool:
+        """False where the block has too many new shapes to be worth learning."""
         if self.size > MAX_SHAPE_BYTES:
             self.tags, self.size = {}, 0
         new = present.difference(self.tags)
+        if len(new) > MAX_NEW_SHAPES and len(self.tags) > MANY_SHAPES:
+            return False
         if not new:
-            return
+            return True
         self.size += sum(map(len, new)) + 100 * len(new)
         self.tags.update(dict.fromkeys(new, _NOTHING))
         examples = dict(zip(shapes, segments_of(block), strict=True))
         for shape, rules in _anchored(new).items():
-            self.tags[shape] = signals.classify(signals.clean(examples[shape]), rules)
+            example = signals.clean(examples[shape])
+            is_unsure = _COUNTED.search(shape) and signals.turns_on_numbers(example, rules)
+            self.tags[shape] = _UNSURE if is_unsure else signals.classify(example, rules)
         if self.opening is None:
             self.opening = next(filter(None, shapes), None)
         # A log's first line, seen again, is the next launch appended to it.
         if self.opening in new and not self.tags[self.opening] and len(self.opening) >= 12:
-            self.tags[self.opening] = frozenset({"launch"})
+            self.tags[self.opening], self.launch = _LAUNCH, self.opening
+        return True
 
 
-def _anchored(shapes: set[bytes]) -> dict[bytes, set[signals.Rule]]:
+def _anchored(shapes: set[bytes]) -> dict[bytes, set[wordings.Rule]]:
     """The rules that each shape could meet."""
     text = b"\n".join(shapes) + b"\n"
-    found: dict[bytes, set[signals.Rule]] = {}
+    found: dict[bytes, set[wordings.Rule]] = {}
     for anchor, rule in _ANCHORS:
         position = text.find(anchor)
         while position >= 0:
@@ -130,30 +145,68 @@ def scan(path: Path, notices: list[Notice]) -> tuple[Story, Excerpt]:
         line, block = without_script(line, block)
         shapes = shapes_of(block)
         present = set(shapes)
-        classifier.learn(block, shapes, present)
+        if not classifier.learn(block, shapes, present):
+            _sift(
+                story,
+                line,
+                block,
+                shapes,
+                classifier.launch if classifier.launch in present else None,
+            )
+            continue
         tags = classifier.tags
         sorts = {tags[shape] for shape in present} - {_NOTHING}
-        if not story.is_calm or not _NOTHING.union(*sorts) <= PROGRESS_TAGS:
-            _walk(story, line, block, map(tags.__getitem__, shapes))
+        if not all(map(story.is_unmoved_by, sorts)):
+            _walk(story, line, block, map(tags.__getitem__, shapes), sorts)
         elif sorts:
-            _skim(story, line, block, map(tags.__getitem__, reversed(shapes)), sorts)
+            is_counted = not _NOTHING.union(*sorts) <= PROGRESS_TAGS
+            times = Counter(map(tags.__getitem__, shapes) if is_counted else sorts)
+            del times[_NOTHING]
+            _skim(story, line, block, map(tags.__getitem__, reversed(shapes)), times)
     last_line, last = excerpt.blocks[-1] if excerpt.blocks else (0, b"")
     story.close(last_line + last.rstrip().count(b"\n"))
     return story, excerpt
 
 
-def _walk(story: Story, line: int, block: bytes, tagged: Iterator[Tags]) -> None:
-    for segment, tags in zip(segments_of(block), tagged, strict=True):
-        if tags:
-            story.read(line, segment, tags)
-        line += not segment.endswith(b"\r")
+def _numbered(line: int, block: bytes) -> tuple[Sequence[int], list[bytes]]:
+    """The segments of a block, and the line of each."""
+    if b"\r" not in block:
+        segments = block.split(b"\n")
+        return range(line, line + len(segments)), segments
+    segments = segments_of(block)
+    return list(accumulate((one[-1:] != b"\r" for one in segments[:-1]), initial=line)), segments
+
+
+def _walk(story: Story, line: int, block: bytes, tagged: Iterator[Tags], sorts: set[Tags]) -> None:
+    """Line by line, but of the progress between two events only the latest of each sort."""
+    lines, segments = _numbered(line, block)
+    progress = {tags for tags in sorts if tags <= PROGRESS_TAGS}
+    waiting: dict[Tags, int] = {}
+
+    def catch_up() -> None:
+        for tags, index in sorted(waiting.items(), key=itemgetter(1)):
+            story.read(lines[index], segments[index], tags)
+        waiting.clear()
+
+    is_calm = story.is_calm
+    for index, tags in enumerate(tagged):
+        if is_calm and tags in progress:
+            waiting[tags] = index
+        elif tags or not is_calm:
+            if waiting:
+                catch_up()
+            if tags is _UNSURE:
+                tags = signals.classify(signals.clean(segments[index]), wordings.RULES)
+            story.read(lines[index], segments[index], tags)
+            is_calm = story.is_calm
+    catch_up()
 
 
 def _skim(
-    story: Story, line: int, block: bytes, backwards: Iterator[Tags], sorts: set[Tags]
+    story: Story, line: int, block: bytes, backwards: Iterator[Tags], times: Counter[Tags]
 ) -> None:
-    """With no failure waiting for its outcome, only the latest progress of each sort matters."""
-    latest = []
+    """Where no line can change the outcome, only the latest of each sort matters."""
+    latest, sorts = [], set(times)
     for distance, tags in enumerate(backwards, 1):
         if tags in sorts:
             sorts.remove(tags)
@@ -165,7 +218,33 @@ def _skim(
     end = line + block.count(b"\n")
     for distance, tags in reversed(latest):
         later = sum(not segment.endswith(b"\r") for segment in tail[-distance:-1])
-        story.read(end - later, tail[-distance], tags)
+        story.read(end - later, tail[-distance], tags, times[tags])
+
+
+def _sift(story: Story, line: int, block: bytes, shapes: list[bytes], launch: bytes | None) -> None:
+    """A block whose words vary: its events, and as little of the progress as decides them."""
+    lines, segments = _numbered(line, block)
+    # Every `INFO` would pass for the anchor `inf`.
+    text = block.translate(_FOLD).replace(b"info", b"").translate(None, _VARYING)
+    events = sieve.events(text, segments)
+    if launch:
+        events.update({index: _LAUNCH for index, shape in enumerate(shapes) if shape == launch})
+    start = 0
+    for end in [*sorted(events), len(segments)]:
+        while start < end and not story.is_calm:
+            story.read(
+                lines[start], segments[start], sieve.progress(shapes[start], segments[start])
+            )
+            start += 1
+        latest = []
+        for index in range(end - 1, start - 1, -1):
+            if tags := sieve.progress(shapes[index], segments[index]):
+                latest.append((index, tags))
+                if "training" in tags:
+                    break
+        for index, tags in [*reversed(latest), *([(end, events[end])] if end in events else [])]:
+            story.read(lines[index], segments[index], tags)
+        start = end + 1
 
 
 def lines_at(path: Path, wanted: Iterable[int | None]) -> dict[int, bytes]:
