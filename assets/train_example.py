@@ -25,7 +25,11 @@ BASELINE: Config = {
     "batch_size": 64,
     "rng": "PCG64",
 }
-ARMS = {"baseline": {}, "wider": {"model": {"hidden": 48}}, "other-rng": {"rng": "Philox"}}
+ARMS: dict[str, Config] = {
+    "baseline": {},
+    "wider": {"model": {"hidden": 48}},
+    "other-rng": {"rng": "Philox"},
+}
 SEEDS = range(5)
 LOG_EVERY = 50
 

@@ -54,6 +54,7 @@ def check(_arguments: list[str]) -> None:
     search_path = os.pathsep.join(map(str, SOURCE_FOLDERS))
     call(python, "-m", "mypy", *sorted(n for n in names if n[1] == "p"), MYPYPATH=search_path)
     call(python, "-m", "mypy", *sorted(n for n in names if n[1] == "m"), MYPYPATH=search_path)
+    call(python, "-m", "mypy", *sorted(ROOT.glob("assets/**/*.py")))
 
 
 def test(arguments: list[str]) -> None:

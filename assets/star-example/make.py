@@ -5,14 +5,18 @@ The plans and execution logs under project/ are fixed text; this rewrites the ru
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
 
 RUNS = Path(__file__).parent / "project" / "wkdrs"
 EPOCHS, BATCH = 30, 32
 
 
-def spirals(count, rng):
+def spirals(count: int, rng: np.random.Generator) -> tuple[Array, Array]:
     labels = rng.integers(0, 2, count)
     radius = rng.uniform(0.15, 1, count)
     angle = 6 * radius + np.pi * labels
@@ -20,22 +24,22 @@ def spirals(count, rng):
     return 3 * (points + rng.normal(0, 0.1, points.shape)), labels
 
 
-def forward(weights, points):
+def forward(weights: list[Any], points: Array) -> tuple[Array, Array]:
     hidden = np.maximum(points @ weights[0] + weights[1], 0)
     return hidden, hidden @ weights[2] + weights[3]
 
 
-def score(weights, points, labels):
+def score(weights: list[Any], points: Array, labels: Array) -> tuple[float, float]:
     """Squared error against labels of -1 and 1, and accuracy."""
     output = forward(weights, points)[1]
     return float(np.mean((output - 2 * labels + 1) ** 2)), float(np.mean((output > 0) == labels))
 
 
-def train(folder, width, rate, seed):
+def train(folder: Path, width: int, rate: float, seed: int) -> None:
     data = np.random.default_rng(0)
     (points, labels), held_out = spirals(1024, data), spirals(1000, data)
     rng = np.random.default_rng(seed)
-    weights = [
+    weights: list[Any] = [
         rng.normal(0, 1, (2, width)),
         rng.normal(0, 1, width),
         rng.normal(0, 1 / width, width),

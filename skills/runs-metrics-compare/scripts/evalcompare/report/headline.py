@@ -94,14 +94,14 @@ def _own_rows(page: Page) -> Rows:
     measure = page.result.measure
     rows: Rows = {"Success rate": lambda run: percent(run.success_rate)}
     estimate: Rows = {
-        "95% CI": lambda run: measure.show_interval(run.compared.ci95),
-        "95% CI, clustered": lambda run: measure.show_interval(run.compared.ci95_clustered),
+        "95% interval": lambda run: measure.show_interval(run.compared.ci95),
+        "95% interval, clustered": lambda run: measure.show_interval(run.compared.ci95_clustered),
         "Standard error": lambda run: measure.show(run.compared.se),
     }
     if measure.name == "success_rate":
         rows |= estimate
     else:
-        rows["Its 95% CI"] = lambda run: (
+        rows["Its 95% interval"] = lambda run: (
             f"[{percent(run.ci95[0])}, {percent(run.ci95[1])}]" if run.ci95 else UNKNOWN
         )
         rows |= {"Mean score": lambda run: measure.show(run.compared.mean), **estimate}
@@ -125,7 +125,7 @@ def _pair_table(page: Page) -> str:
     columns: dict[str, Callable[[Pair], str]] = {
         "B vs A": page.versus,
         "Δ (B−A)": lambda pair: measure.show_size(pair.delta, "+"),
-        "95% CI": lambda pair: measure.show_change_interval(pair.ci95),
+        "95% interval": lambda pair: measure.show_change_interval(pair.ci95),
         "Clustered": lambda pair: measure.show_change_interval(pair.ci95_clustered),
         "p": lambda pair: markdown.p_value(pair.p),
         "Holm p": lambda pair: markdown.p_value(pair.p_holm),
