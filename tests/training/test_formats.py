@@ -239,3 +239,20 @@ def test_runs_read_by_worker_processes_are_the_same(tmp_path, monkeypatch):
 def test_a_lone_record_with_a_list_in_it_is_one_point(tmp_path, name):
     write(tmp_path / name, '{"training_iteration": 1, "loss": 0.5, "lr": [0.1, 0.2]}\n')
     assert points(read_run(tmp_path).series["loss"]) == [(1, 0.5)]
+
+
+def test_a_results_file_does_not_hide_the_log_beside_it(tmp_path):
+    write(tmp_path / "results.json", '{"val_acc": 0.8125, "f1": 0.5}')
+    write(
+        tmp_path / "train.log",
+        "step=1 loss=0.9 eval_accuracy=0.7\nstep=2 loss=0.7 eval_accuracy=0.8\n",
+    )
+    run = read_run(tmp_path)
+    found = {
+        name: (series.values.tolist(), series.source.name) for name, series in run.series.items()
+    }
+    assert found == {
+        "f1": ([0.5], "results.json"),
+        "eval_accuracy": ([0.7, 0.8], "train.log"),
+        "loss": ([0.9, 0.7], "train.log"),
+    }

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import cli, markdown, nested
 from common.problems import InputError, Notice, counted, listed
-from common.training import configs, discovery, formats, names
+from common.training import configs, discovery, formats, joining, names
 from common.training.discovery import Located, Source
 from common.training.model import Keep, Reading, Run, keep_all
 
@@ -85,17 +85,7 @@ def _cores() -> int:
 
 def read_located(located: Located, keep: Keep = keep_all, earlier: Sequence[Notice] = ()) -> Run:
     notices = list(earlier)
-    reading, used = Reading(), None
-    for source in located.sources:
-        try:
-            found = read_source(source, keep, notices)
-        except InputError as error:
-            notices.append(Notice("unreadable_metrics", str(error)))
-            continue
-        reading = found if found.names or reading.config is None else reading
-        if found.names:
-            used = source
-            break
+    reading, used = _read_metrics(located.sources, keep, notices)
     config = configs.read_config(located.folders, notices)
     if config is None and reading.config is not None:
         config = nested.flatten(reading.config, located.path)
@@ -108,8 +98,8 @@ def read_located(located: Located, keep: Keep = keep_all, earlier: Sequence[Noti
     )
     return Run(
         path=located.path,
-        format=used.format.name if used else "",
-        files=used.files if used else (),
+        format=" and ".join(source.format.name for source in used),
+        files=tuple(path for source in used for path in source.files),
         names=reading.names,
         series=reading.series,
         config=config,
@@ -118,6 +108,26 @@ def read_located(located: Located, keep: Keep = keep_all, earlier: Sequence[Noti
         seconds=reading.seconds,
         notices=tuple(notices),
     )
+
+
+def _read_metrics(
+    sources: Sequence[Source], keep: Keep, notices: list[Notice]
+) -> tuple[Reading, list[Source]]:
+    """The first source with metrics. A JSON file of final values only adds to the next one."""
+    reading, used = Reading(), []
+    for source in sources:
+        try:
+            found = read_source(source, keep, notices)
+        except InputError as error:
+            notices.append(Notice("unreadable_metrics", str(error)))
+            continue
+        has_curves = any(len(series.values) > 1 for series in reading.series.values())
+        reading = joining.filled_up(*((reading, found) if has_curves else (found, reading)))
+        if found.names:
+            used.append(source)
+            if source.format.name != "JSON":
+                break
+    return reading, used
 
 
 def read_source(source: Source, keep: Keep, notices: list[Notice]) -> Reading:

@@ -76,3 +76,17 @@ def _joined(earlier: Series, later: Series, notices: list[Notice]) -> Series:
             )
         )
     return kept
+
+
+def filled_up(first: Reading, second: Reading) -> Reading:
+    """`first`, with whatever only `second` knows."""
+    known = set(map(names.identity, first.names))
+    new = [name for name in second.names if names.identity(name) not in known]
+    return Reading(
+        (*first.names, *new),
+        {**first.series, **{name: second.series[name] for name in new if name in second.series}},
+        first.config or second.config,
+        second.seed if first.seed is None else first.seed,
+        first.git_sha or second.git_sha,
+        first.seconds or second.seconds,
+    )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from common import files
 from common.problems import InputError, Notice
-from common.training import configs, formats, names, seeds
+from common.training import configs, formats, jobs, names, seeds
 from common.training.formats import Format
 from common.training.readers import mlflow, textlog
 from common.training.readers.logseries import Phase
@@ -20,22 +20,9 @@ _NEVER_RUNS = re.compile(
     r"\..*|__pycache__|node_modules|site-packages|latest-run|artifacts|media|plugins|code|src"
     r"|configs?|conf|data|datasets?|analysis|figures|plots|weights|tmp"
 )
-_JOB_SUFFIX = re.compile(
-    r"(?:[._-]rank[-_]?\d+)?(?:\.(?:log|txt|(?:std)?(?:out|err)|gz|rank\d+))+$"
-)
 _SPLITS = set(names.SPLITS)
-_SPLIT_PART = re.compile(rf"(?:^|[._-])(?:{'|'.join(names.SPLITS)})(?=[._-]|$)")
-_NUMBERED_RUN = re.compile(r"(?<![a-z])(?:run|rep|trial|fold)[-_]?\d{1,4}(?!\d)", re.I)
-_LAUNCH = re.compile(
-    r"slurm|job|part|resum|restart|attempt|launch|\d{5}(?![0-9a-f-]{20})|\d\d-\d\d-\d\d", re.I
-)
 # Folders where a run keeps its own metrics.
 _TRACKER = re.compile(r"wandb|mlruns|runs?|(?:\w+_)?logs?|tb|tensorboard\w*|csv|vis_data|files")
-# Words in the names of one run's several logs, as against the names of several runs.
-_ROLE_WORDS = {
-    *names.SPLITS, "log", "logs", "out", "err", "stdout", "stderr", "output", "console", "main",
-    "metrics", "results", "history", "all", "rank", "worker", "gpu", "node", "",
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -211,35 +198,17 @@ def _runs_as_files(own: Located) -> list[Located]:
     source = max(own.sources, key=lambda s: len(s.files) * _is_data(s), default=None)
     if source is None or source.format.fixed or not _is_data(source):
         return []
-    paths = list(source.files)
-    if source.format is formats.TEXT_LOG:
-        # Beside logs with steps, a file with only a figure or two is someone's note.
-        phases = {path: _phase(path) for path in paths}
-        full = [path for path in paths if phases[path] == max(phases.values())]
-        # A log that crashed before its first metric is a lost seed, and has to be counted.
-        alike = {_template(path) for path in full}
-        paths = [path for path in paths if path in full or _template(path) in alike]
-    roles = all(map(_is_role, paths))
-    # A job's stdout and stderr, its ranks' logs, or its train and val tables, are one run.
-    jobs: dict[str, list[Path]] = {}
-    for path in sorted(paths, key=lambda path: path.suffix in (".err", ".stderr")):
-        jobs.setdefault(_SPLIT_PART.sub("", _JOB_SUFFIX.sub("", path.name)), []).append(path)
-    seeded = sum(bool(seeds.has_seed_part(job) or _NUMBERED_RUN.search(job)) for job in jobs) > 1
-    numbered = len({_template(Path(job)) for job in jobs}) == 1 and not any(
-        map(_LAUNCH.search, jobs)
-    )
-    is_one = (configs.has_run_files(own.path) and not numbered) or files.is_file(
-        own.path / configs.SEED_FILE
-    )
-    if len(jobs) < 2 or roles or (is_one and not seeded):
-        return [own]
-    return [Located(job[0], (Source(source.format, tuple(job)),)) for job in jobs.values()]
+    paths = _logs_of_runs(source.files) if source.format is formats.TEXT_LOG else source.files
+    apart = jobs.separate_runs(own.path, paths)
+    return [Located(job[0], (Source(source.format, tuple(job)),)) for job in apart] or [own]
 
 
-def _template(path: Path) -> str:
-    return re.sub(r"[0-9a-f]*\d[0-9a-f]*|\b[a-f]{4}\b", "#", path.name)
+def _logs_of_runs(paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    """Beside logs with steps, a file with only a figure or two is someone's note.
 
-
-def _is_role(path: Path) -> bool:
-    stem = re.sub(r"(?<=rank|_gpu|node|rker)[-_]?\d+", "", path.name.lower().partition(".")[0])
-    return _ROLE_WORDS.issuperset(re.split(r"[\W_]+", stem))
+    One that is named like them crashed before its first metric: a lost seed, to be counted.
+    """
+    phases = {path: _phase(path) for path in paths}
+    furthest = max(phases.values())
+    alike = {jobs.template(path.name) for path in paths if phases[path] == furthest}
+    return tuple(path for path in paths if jobs.template(path.name) in alike)
