@@ -52,7 +52,10 @@ def block_of(records, separators=None):
 @given(RECORDS, st.sampled_from([None, (",", ":")]))
 def test_flat_records_are_taken_and_right(records, separators):
     block = block_of(records, separators)
-    assert shortcut(block) == in_full(block)
+    found = shortcut(block)
+    # Unlike lines that by chance add up to a whole number of fields each may be declined.
+    may_decline = sum(map(len, records)) % len(records) == 0 and len(set(map(tuple, records))) > 1
+    assert found == in_full(block) or (found is None and may_decline)
 
 
 @given(st.data())

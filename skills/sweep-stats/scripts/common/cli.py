@@ -3,6 +3,7 @@
 
 import argparse
 import dataclasses
+import gc
 import importlib
 import io
 import json
@@ -38,6 +39,8 @@ def run(module: str) -> NoReturn:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Nothing here multiplies large matrices, and starting BLAS threads slows every call.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Parsed data has no cycles, and searching it for some grows faster than the input.
+    gc.set_threshold(100_000)
     try:
         code = importlib.import_module(module).main(sys.argv[1:])
         sys.stdout.flush()

@@ -53,9 +53,9 @@ def _parsed(block: bytes, columns: Columns) -> tuple[int, dict[str, tuple[Indice
     stops = np.flatnonzero((data == _COMMA) | (data == _NEWLINE))
     closes = data[stops] == _NEWLINE
     starts, ends = np.concatenate(([0], stops[:-1] + 1)), stops - closes
-    line_of = np.cumsum(closes) - closes
-    line_ends = stops[closes]
+    line_ends = stops[last_fields := np.flatnonzero(closes)]
     count = len(line_ends)
+    line_of = np.repeat(np.arange(count), np.diff(last_fields, prepend=-1))
     if (
         np.count_nonzero(data == _OPEN) != count
         or data[0] != _OPEN
@@ -64,7 +64,7 @@ def _parsed(block: bytes, columns: Columns) -> tuple[int, dict[str, tuple[Indice
     ):
         raise ValueError("not one flat object on each line")
     found: dict[str, tuple[Indices, bytes]] = {}
-    for name, fields, skip in _by_key(block, starts):
+    for name, fields, skip in _by_key(block, starts, count):
         lines, first, last = line_of[fields], starts[fields] + skip, ends[fields]
         sample = jsonl.loads(block[first[0] : last[0]])
         is_odd = name in found or name in records.RESHAPING_KEYS or sample is None
@@ -77,10 +77,10 @@ def _parsed(block: bytes, columns: Columns) -> tuple[int, dict[str, tuple[Indice
     return count, found
 
 
-def _by_key(block: bytes, starts: Indices) -> Iterator[tuple[str, Indices, int]]:
+def _by_key(block: bytes, starts: Indices, lines: int) -> Iterator[tuple[str, Indices, int]]:
     """Each key, the fields that begin with it, and its length as written."""
     words = _windows(block, "<u8")
-    openings = words[starts]
+    per_line, uneven = divmod(len(starts), lines)
     left = np.ones(len(starts), dtype=bool)
     for _ in range(_MOST_KEYS):
         if not left[field := left.argmax()]:
@@ -88,9 +88,13 @@ def _by_key(block: bytes, starts: Indices) -> Iterator[tuple[str, Indices, int]]
         key = _KEY.match(block, starts[field])
         if key is None:
             break
-        fields = np.flatnonzero(_begins(openings, key[0][:8]))
-        for at in range(8, len(key[0]), 8):
-            fields = fields[_begins(words[starts[fields] + at], key[0][at : at + 8])]
+        # Lines of one layout have each key at one place. Were it elsewhere too, it would come
+        # again as a second key, and the block would be declined.
+        fields = np.flatnonzero(left) if uneven else np.arange(field, len(starts), per_line)
+        places = starts[fields]
+        for at in range(0, len(key[0]), 8):
+            if not (same := _begins(words[places + at], key[0][at : at + 8])).all():
+                fields, places = fields[same], places[same]
         left[fields] = False
         yield key[1].decode(), fields, len(key[0])
     raise ValueError("a field without a plain key, or too many keys")
@@ -114,6 +118,7 @@ def _packed(block: bytes, starts: Indices, lengths: Indices) -> bytes:
     if width > _LONGEST_VALUE:
         raise ValueError("too long for a number")
     table = _windows(block, f"V{width}")[starts].view(np.uint8).reshape(-1, width)
-    table[np.arange(width, dtype=np.uint8) >= lengths.astype(np.uint8)[:, None]] = _SPACE
+    for column in range(int(lengths.min()), width):
+        table[:, column][lengths <= column] = _SPACE
     table[:-1, -1] = _COMMA
     return struct.pack(f"{len(starts)}d", *jsonl.loads(b"[%b]" % table.tobytes()))
