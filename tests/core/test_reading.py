@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from common import files, jsonl, nested, tables, yamldata
 from common.problems import InputError
-from support import damaged
+from support import ROOT, damaged, run_skill
 
 SAVED_AS = {
     "clean": str.encode,
@@ -221,3 +221,9 @@ def test_look_alikes_are_not_masked(key):
 def test_secrets_inside_values_are_masked():
     value = [{"password": "hunter2"}, "postgres://me:hunter2@db/x", "--api-key", "hunter2"]
     assert "hunter2" not in str(nested.masked("services", value))
+
+
+def test_an_orjson_that_crashes_on_deep_nesting_is_not_used(tmp_path):
+    (tmp_path / "orjson.py").write_text("import os\n__version__ = '3.9.14'\nloads = os._exit")
+    runs = [ROOT / "assets" / "training" / arm for arm in ("baseline", "wider")]
+    assert run_skill("runs-diff", *runs, env={"PYTHONPATH": str(tmp_path)}).returncode == 0

@@ -15,7 +15,9 @@ Record = dict[str, Any]
 try:
     import orjson
 
-    _fast_loads: Callable[[bytes], Any] | None = orjson.loads
+    # Older versions crash the interpreter on deeply nested input.
+    _is_safe = list(map(int, re.findall(r"\d+", orjson.__version__))) >= [3, 9, 15]
+    _fast_loads: Callable[[bytes], Any] | None = orjson.loads if _is_safe else None
 except ImportError:
     _fast_loads = None
 
