@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 # /// script
 # requires-python = ">=3.10"
-# dependencies = ["matplotlib>=3.7", "numpy>=1.24", "orjson>=3.9.15", "pyyaml>=6.0.1", "scipy>=1.11"]
+# dependencies = [
+#     "matplotlib>=3.7", "numpy>=1.24", "orjson>=3.9.15", "pyyaml>=6.0.1", "scipy>=1.11",
+# ]
 # ///
 """Summarise a sweep, and say what moved against a baseline without false alarms."""
 
