@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +11,8 @@ from common import markdown
 from common.training import names
 from common.training.model import Floats, Run, Series
 
-# A loss has diverged when it ends at this multiple of its start,
+# A loss has diverged when it ends at this multiple of its start (the second, for a held-out loss
+# beside a sound training loss),
 DIVERGED_FACTOR, HELD_OUT_FACTOR = 3, 10
 # or, for a training loss, when it fell by this share of its start and gave this share back.
 LEARNED_SHARE, LOST_SHARE = 0.5, 0.9
@@ -143,16 +144,16 @@ def is_reinforcement(metrics: Iterable[str]) -> bool:
     return any(map(_SIGNS_OF_RL.search, metrics))
 
 
-def divergence_in(run: Run, name: str) -> Finding | None:
-    """`divergence`, where the rest of the run does not explain the rise."""
-    series, loss = run.series[name], names.find_loss(run.series, "train")
-    if not names.is_loss(name) or is_reinforcement(run.names):
+def divergence_in(curves: Mapping[str, Series], name: str, logged: Iterable[str]) -> Finding | None:
+    """`divergence`, unless a run's other curves, or the names it `logged`, explain the rise."""
+    series, loss = curves[name], names.find_loss(curves, "train")
+    if not names.is_loss(name) or is_reinforcement(logged):
         return None
     found = divergence(series)
     if found and loss and names.identity(name).split != "train":
         # Beside a sound training loss, a held-out loss that rises less than this is overfitting.
         _, values = _finite(series)
-        is_mild = values[-1] < HELD_OUT_FACTOR * values[0] and not divergence(run.series[loss])
+        is_mild = values[-1] < HELD_OUT_FACTOR * values[0] and not divergence(curves[loss])
         return None if is_mild else found
     return found
 
@@ -167,7 +168,7 @@ def lost(run: Run, metric: str | None = None) -> str | None:
         spared = bool(metric and name != metric and finite)
         if onset + spared < len(series.values):
             return f"diverged: {name} is not finite from {place(series, onset)}"
-        if finding := divergence_in(run, name):
+        if finding := divergence_in(run.series, name, run.names):
             end = markdown.number(float(series.values[-1]))
             return f"diverged: {name} rises from {place(series, finding.index)}, ending at {end}"
     return None

@@ -133,7 +133,7 @@ def _events(run: Run, headline: Series | None) -> Iterator[Event]:
         if series is gradient:
             found += [stability.blow_up(series), *stability.spikes(series)]
         else:
-            found.append(stability.divergence_in(run, series.name))
+            found.append(stability.divergence_in(run.series, series.name, run.names))
         for it in filter(None, found):
             where = series.axis, plain_step(it.step)
             yield Event(

@@ -7,7 +7,7 @@ import signal
 from collections.abc import Sequence
 from pathlib import Path
 
-from common import cli, markdown, nested
+from common import cli, files, markdown, nested
 from common.problems import InputError, Notice, counted, listed
 from common.training import configs, discovery, formats, joining, names
 from common.training.discovery import Located, Source
@@ -48,7 +48,7 @@ def no_runs(path: Path, notices: Sequence[Notice] = ()) -> InputError:
 def read_runs(located: Sequence[Located], keep: Keep = keep_all) -> list[Run]:
     """Runs in order, on every core when they are large. `keep` has to pickle."""
     paths = [path for run in located for source in run.sources[:1] for path in source.files]
-    size = sum(path.stat().st_size for path in paths if os.path.isfile(path))  # noqa: PTH113
+    size = sum(path.stat().st_size for path in paths if files.is_file(path))
     workers = min(len(located), _cores(), 8)
     if workers > 1 and size > _PARALLEL_BYTES:
         from concurrent.futures import BrokenExecutor
@@ -91,7 +91,8 @@ def read_located(located: Located, keep: Keep = keep_all, earlier: Sequence[Noti
     if config is None and reading.config is not None:
         config = nested.flatten(reading.config, located.path)
     if config is None and (shared := configs.read_config(located.shared[:1], notices)):
-        config = {key: item for key, item in shared.items() if key not in configs.seeds_in(shared)}
+        shared_seeds = configs.seeds_in(shared)
+        config = {key: item for key, item in shared.items() if key not in shared_seeds}
     noted = configs.as_seed(configs.read_note(located.folders, configs.SEED_FILE, notices))
     seeds = [noted, *configs.seeds_in(config or {}).values(), reading.seed]
     commit = configs.read_note(

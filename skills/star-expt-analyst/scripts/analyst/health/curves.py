@@ -11,7 +11,7 @@ from analyst.observations import Severity
 from analyst.words import Text
 from common.markdown import number, percent
 from common.training import names, stability
-from common.training.model import Floats, Run, Series
+from common.training.model import Floats, Series
 
 _STAND_IN = re.compile(r"r?mse|mae|nll|xent|cross_?entropy|ppl|bpb|bpc")
 _BOUND = re.compile(
@@ -119,8 +119,7 @@ def _restarts(curves: Mapping[str, Series]) -> Iterator[Sign]:
 
 
 def _diverged(curves: Mapping[str, Series], series: Series) -> Sign | None:
-    run = Run(series.source, "", (), tuple(curves), curves, None, None, None, None, ())
-    finding = stability.divergence_in(run, series.name)
+    finding = stability.divergence_in(curves, series.name, logged=curves)
     if finding is None:
         return None
     place, end = stability.place(series, finding.index), number(_finite(series)[1][-1])
